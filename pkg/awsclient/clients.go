@@ -1,0 +1,110 @@
+// Package awsclient builds the SDK clients, with deadlines, retries, rate limits and metrics inside them, and is the
+// one place where an AWS error is classified.
+package awsclient
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/arczonalshift"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/pricing"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/smithy-go/middleware"
+)
+
+const (
+	// attemptTimeout has to outlast SQS's 20-second long poll.
+	attemptTimeout = 30 * time.Second
+	// callTimeout covers every attempt and the waits between them.
+	callTimeout = 70 * time.Second
+)
+
+// Clients are the AWS services that Tenon talks to.
+type Clients struct {
+	Region      string
+	EC2         *ec2.Client
+	SSM         *ssm.Client
+	IAM         *iam.Client
+	EKS         *eks.Client
+	SQS         *sqs.Client
+	Pricing     *pricing.Client
+	AutoScaling *autoscaling.Client
+	ZonalShift  *arczonalshift.Client
+}
+
+// New returns clients that share one set of rate limits.
+func New(cfg aws.Config) *Clients {
+	switch client := cfg.HTTPClient.(type) {
+	case nil:
+		cfg.HTTPClient = awshttp.NewBuildableClient().WithTimeout(attemptTimeout)
+	case *awshttp.BuildableClient:
+		cfg.HTTPClient = client.WithTimeout(attemptTimeout)
+	}
+	cfg.Retryer = newRetryer
+	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), addDeadline, addMetrics, new(limits).add)
+
+	return &Clients{
+		Region:      cfg.Region,
+		EC2:         ec2.NewFromConfig(cfg),
+		SSM:         ssm.NewFromConfig(cfg),
+		IAM:         iam.NewFromConfig(cfg),
+		EKS:         eks.NewFromConfig(cfg),
+		SQS:         sqs.NewFromConfig(cfg),
+		Pricing:     pricing.NewFromConfig(cfg, func(o *pricing.Options) { o.Region = pricingRegion(cfg.Region) }),
+		AutoScaling: autoscaling.NewFromConfig(cfg),
+		ZonalShift:  arczonalshift.NewFromConfig(cfg),
+	}
+}
+
+// pricingRegion is the nearest region that hosts the Pricing API.
+func pricingRegion(region string) string {
+	switch area, _, _ := strings.Cut(region, "-"); area {
+	case "ap":
+		return "ap-south-1"
+	case "eu":
+		return "eu-central-1"
+	case "cn":
+		return "cn-northwest-1"
+	default:
+		return "us-east-1"
+	}
+}
+
+func newRetryer() aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		// The SDK's retry budget never refills with time, so one bad minute would disable retries. The rate limits
+		// do its job.
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return Backoff(attempt), nil
+		})
+	})
+}
+
+// Backoff is the jittered pause after the given failed attempt, counted from 1.
+func Backoff(attempt int) time.Duration {
+	ceiling := 200 * time.Millisecond << min(attempt, 4)
+	return ceiling/2 + rand.N(ceiling/2)
+}
+
+func addDeadline(stack *middleware.Stack) error {
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("Deadline", func(
+		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+	) (middleware.InitializeOutput, middleware.Metadata, error) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		return next.HandleInitialize(ctx, in)
+	}), middleware.Before)
+}
