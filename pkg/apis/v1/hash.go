@@ -1,0 +1,170 @@
+package v1
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mitchellh/hashstructure/v2"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// HashVersion is the value of AnnotationHashVersion. It must change whenever the
+// hash of an existing class would, and must never be one that another provider
+// uses: equal versions with different hashes replace every node.
+const HashVersion = "tenon-v1"
+
+// caBundleField stands for the cluster's CA among the names of spec fields.
+const caBundleField = "caBundle"
+
+// Hash digests what a node keeps for life from this spec and from the cluster's
+// CA bundle. Specs that launch the same node have the same hash.
+func (s *EC2NodeClassSpec) Hash(caBundle []byte) string {
+	return strconv.FormatUint(must(hashstructure.Hash(s.staticFields(caBundle), hashstructure.FormatV2, nil)), 10)
+}
+
+// FieldHashes returns the value of AnnotationFieldHashes: a short digest of each
+// input of Hash that is set, as in "amiFamily=1f0c22ab,role=9d41e7c0".
+func (s *EC2NodeClassSpec) FieldHashes(caBundle []byte) string {
+	var pairs []string
+	for name, value := range s.staticFields(caBundle) {
+		sum := sha256.Sum256([]byte(value))
+		pairs = append(pairs, name+"="+hex.EncodeToString(sum[:4]))
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
+}
+
+// ChangedFields names, in order, the fields that differ between two results of
+// FieldHashes. It returns nil if either is missing or garbled.
+func ChangedFields(before, after string) []string {
+	was, is := parseFieldHashes(before), parseFieldHashes(after)
+	if was == nil || is == nil {
+		return nil
+	}
+	changed := maps.Clone(was)
+	maps.Copy(changed, is)
+	maps.DeleteFunc(changed, func(name, _ string) bool { return was[name] == is[name] })
+	return slices.Sorted(maps.Keys(changed))
+}
+
+func parseFieldHashes(s string) map[string]string {
+	digests := map[string]string{}
+	for pair := range strings.SplitSeq(s, ",") {
+		name, digest, _ := strings.Cut(pair, "=")
+		if name == "" || digest == "" {
+			return nil
+		}
+		digests[name] = digest
+	}
+	return digests
+}
+
+// staticFields maps the name of each hashed field to its canonical JSON. Fields
+// that are unset leave no trace, so adding one to the API changes no hash.
+func (s *EC2NodeClassSpec) staticFields(caBundle []byte) map[string]string {
+	var encoded map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(encode(s.canonical())), &encoded); err != nil {
+		panic(fmt.Sprintf("decoding an encoded spec: %v", err))
+	}
+	fields := make(map[string]string, len(encoded)+1)
+	for name, value := range encoded {
+		if text := string(value); text != "null" && text != "{}" {
+			fields[name] = text
+		}
+	}
+	if certificates := certificatesIn(caBundle); len(certificates) > 0 {
+		fields[caBundleField] = encode(certificates)
+	}
+	return fields
+}
+
+// canonical returns a copy of the spec without what does not change a node, and
+// with one spelling for everything else.
+func (s *EC2NodeClassSpec) canonical() *EC2NodeClassSpec {
+	c := s.DeepCopy()
+	c.AMIFamily = s.Family()
+
+	// Selectors drift by what they resolve to, not by how they are written.
+	c.SubnetSelectorTerms, c.SecurityGroupSelectorTerms = nil, nil
+	c.AMISelectorTerms, c.CapacityReservationSelectorTerms = nil, nil
+	// The CNI adds and removes prefixes on a running node.
+	c.IPPrefixCount = nil
+	if c.Tenon != nil {
+		c.Tenon.Interruption, c.Tenon.Termination = nil, nil
+	}
+
+	// A default that is written out is the same as one that is not.
+	c.MetadataOptions = nil
+	if metadata := s.Metadata(); metadata != defaultMetadata {
+		c.MetadataOptions = &metadata
+	}
+	if c.DetailedMonitoring != nil && !*c.DetailedMonitoring {
+		c.DetailedMonitoring = nil
+	}
+	if c.CPUOptions != nil && c.CPUOptions.NestedVirtualization == "disabled" {
+		c.CPUOptions.NestedVirtualization = ""
+	}
+
+	for _, mapping := range c.BlockDeviceMappings {
+		if ebs := mapping.EBS; ebs != nil && ebs.VolumeSize != nil {
+			ebs.VolumeSize = resource.NewQuantity(ebs.VolumeSize.Value(), resource.DecimalSI)
+		}
+	}
+	sortByEncoding(c.BlockDeviceMappings)
+	sortByEncoding(c.NetworkInterfaces)
+	if c.Kubelet != nil {
+		slices.Sort(c.Kubelet.ClusterDNS)
+	}
+	return c
+}
+
+// certificatesIn returns the distinct certificates of a bundle, sorted, as DER.
+// The bundle is PEM or DER, possibly in base64. Anything else is one opaque value.
+func certificatesIn(bundle []byte) [][]byte {
+	text := bytes.TrimSpace(bundle)
+	if len(text) == 0 {
+		return nil
+	}
+	if decoded, err := base64.StdEncoding.AppendDecode(nil, text); err == nil {
+		bundle = decoded
+	}
+	var certificates [][]byte
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		certificates = append(certificates, block.Bytes)
+	}
+	if len(certificates) == 0 {
+		parsed, err := x509.ParseCertificates(bundle)
+		if err != nil {
+			return [][]byte{bytes.TrimSpace(bundle)}
+		}
+		for _, certificate := range parsed {
+			certificates = append(certificates, certificate.Raw)
+		}
+	}
+	slices.SortFunc(certificates, bytes.Compare)
+	return slices.CompactFunc(certificates, bytes.Equal)
+}
+
+func sortByEncoding[T any](list []T) {
+	slices.SortFunc(list, func(a, b T) int { return strings.Compare(encode(a), encode(b)) })
+}
+
+func encode[T any](value T) string { return string(must(json.Marshal(value))) }
+
+// must is for errors that depend on a value's type alone, never on its content.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(fmt.Sprintf("hashing an EC2NodeClass: %v", err))
+	}
+	return value
+}

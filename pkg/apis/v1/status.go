@@ -1,0 +1,144 @@
+package v1
+
+import (
+	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The conditions of an EC2NodeClass. It is Ready when all of them are true.
+const (
+	ConditionAMIsReady                 = "AMIsReady"
+	ConditionSubnetsReady              = "SubnetsReady"
+	ConditionSecurityGroupsReady       = "SecurityGroupsReady"
+	ConditionInstanceProfileReady      = "InstanceProfileReady"
+	ConditionCapacityReservationsReady = "CapacityReservationsReady"
+	ConditionPlacementGroupReady       = "PlacementGroupReady"
+	ConditionValidationSucceeded       = "ValidationSucceeded"
+)
+
+var readiness = status.NewReadyConditions(
+	ConditionAMIsReady,
+	ConditionSubnetsReady,
+	ConditionSecurityGroupsReady,
+	ConditionInstanceProfileReady,
+	ConditionCapacityReservationsReady,
+	ConditionPlacementGroupReady,
+	ConditionValidationSucceeded,
+)
+
+// EC2NodeClassStatus is what the spec resolves to in the AWS account.
+type EC2NodeClassStatus struct {
+	// Subnets are the subnets that match, those with the most free addresses first.
+	Subnets []Subnet `json:"subnets,omitempty"`
+
+	// SecurityGroups are the security groups that match.
+	SecurityGroups []SecurityGroup `json:"securityGroups,omitempty"`
+
+	// AMIs are the images that nodes are launched from, newest first.
+	AMIs []AMI `json:"amis,omitempty"`
+
+	// CapacityReservations are the reservations that match.
+	CapacityReservations []CapacityReservation `json:"capacityReservations,omitempty"`
+
+	// InstanceProfile is the name of the instance profile that new nodes get.
+	InstanceProfile string `json:"instanceProfile,omitempty"`
+
+	// Conditions say whether nodes can be launched from this class, and if not, why.
+	Conditions []status.Condition `json:"conditions,omitempty"`
+}
+
+// Subnet is a subnet that nodes may run in.
+type Subnet struct {
+	// ID is the ID of the subnet.
+	ID string `json:"id"`
+	// Zone is the name of its availability zone.
+	Zone string `json:"zone"`
+	// ZoneID is the ID of that zone, which is the same in every account.
+	ZoneID string `json:"zoneID,omitempty"`
+}
+
+// SecurityGroup is a security group that is attached to nodes.
+type SecurityGroup struct {
+	// ID is the ID of the group.
+	ID string `json:"id"`
+	// Name is the name of the group.
+	Name string `json:"name,omitempty"`
+}
+
+// AMI is an image and the instance types that it suits.
+type AMI struct {
+	// ID is the ID of the image.
+	ID string `json:"id"`
+	// Name is the name of the image.
+	Name string `json:"name,omitempty"`
+	// Deprecated is true once the image has passed its deprecation time.
+	Deprecated bool `json:"deprecated,omitempty"`
+	// Requirements are what an instance type must meet to run the image.
+	Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
+}
+
+// CapacityReservation is a reservation that nodes may use.
+type CapacityReservation struct {
+	// ID is the ID of the reservation.
+	// +kubebuilder:validation:Pattern=`^cr-[0-9a-z]+$`
+	ID string `json:"id"`
+	// AvailabilityZone is the zone that the capacity is in.
+	AvailabilityZone string `json:"availabilityZone"`
+	// InstanceType is the type that is reserved.
+	InstanceType string `json:"instanceType"`
+	// OwnerID is the AWS account that owns the reservation.
+	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
+	OwnerID string `json:"ownerID"`
+	// InstanceMatchCriteria is open if any matching instance can use the
+	// reservation, and targeted if an instance must ask for it.
+	// +kubebuilder:validation:Enum=open;targeted
+	InstanceMatchCriteria string `json:"instanceMatchCriteria"`
+	// EndTime is when the reservation ends, if it does.
+	EndTime *metav1.Time `json:"endTime,omitempty"`
+	// Interruptible is true if the owner can take the capacity back.
+	Interruptible bool `json:"interruptible,omitempty"`
+	// ReservationType tells an ordinary reservation from a capacity block.
+	// +kubebuilder:default=default
+	ReservationType ReservationType `json:"reservationType,omitempty"`
+	// State is expiring when a capacity block is too near its end to launch into.
+	// +kubebuilder:default=active
+	State ReservationState `json:"state,omitempty"`
+}
+
+// ReservationType is a kind of capacity reservation.
+//
+// +kubebuilder:validation:Enum=default;capacity-block
+type ReservationType string
+
+// The kinds of capacity reservation.
+const (
+	ReservationTypeDefault       ReservationType = "default"
+	ReservationTypeCapacityBlock ReservationType = "capacity-block"
+)
+
+// ReservationState says whether a reservation can be launched into.
+//
+// +kubebuilder:validation:Enum=active;expiring
+type ReservationState string
+
+// The states of a capacity reservation.
+const (
+	ReservationStateActive   ReservationState = "active"
+	ReservationStateExpiring ReservationState = "expiring"
+)
+
+var _ status.Object = (*EC2NodeClass)(nil)
+
+// StatusConditions returns the conditions as a set that keeps Ready up to date.
+// It adds the missing ones as Unknown, so on an object that is shared with a
+// cache, pass status.WithObservedOnly.
+func (c *EC2NodeClass) StatusConditions(opts ...status.ForOption) status.ConditionSet {
+	return readiness.For(c, opts...)
+}
+
+// GetConditions implements status.Object.
+func (c *EC2NodeClass) GetConditions() []status.Condition { return c.Status.Conditions }
+
+// SetConditions implements status.Object.
+func (c *EC2NodeClass) SetConditions(conditions []status.Condition) { c.Status.Conditions = conditions }
