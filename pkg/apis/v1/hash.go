@@ -121,11 +121,29 @@ func (s *EC2NodeClassSpec) canonical() *EC2NodeClassSpec {
 		}
 	}
 	sortByEncoding(c.BlockDeviceMappings)
+	if encode(c.BlockDeviceMappings) == encode(defaultDisks[c.AMIFamily]) {
+		c.BlockDeviceMappings = nil
+	}
 	sortByEncoding(c.NetworkInterfaces)
 	if c.Kubelet != nil {
 		slices.Sort(c.Kubelet.ClusterDNS)
 	}
 	return c
+}
+
+// defaultDisks is the canonical form of what each family gets with no mappings.
+var defaultDisks = map[AMIFamily][]BlockDeviceMapping{
+	AMIFamilyAL2:          {defaultDisk("/dev/xvda", 20)},
+	AMIFamilyAL2023:       {defaultDisk("/dev/xvda", 20)},
+	AMIFamilyBottlerocket: {defaultDisk("/dev/xvda", 4), defaultDisk("/dev/xvdb", 20)},
+	AMIFamilyWindows2019:  {defaultDisk("/dev/sda1", 50)},
+	AMIFamilyWindows2022:  {defaultDisk("/dev/sda1", 50)},
+	AMIFamilyWindows2025:  {defaultDisk("/dev/sda1", 50)},
+}
+
+func defaultDisk(device string, gib int64) BlockDeviceMapping {
+	size := resource.NewQuantity(gib<<30, resource.DecimalSI)
+	return BlockDeviceMapping{DeviceName: device, EBS: &BlockDevice{Encrypted: new(true), VolumeType: "gp3", VolumeSize: size}}
 }
 
 // certificatesIn returns the distinct certificates of a bundle, sorted, as DER.
