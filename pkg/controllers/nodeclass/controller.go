@@ -1,0 +1,189 @@
+// Package nodeclass keeps the status and annotations of each EC2NodeClass true to its spec and to AWS,
+// takes classes over from another provider, and cleans up after those that are deleted.
+package nodeclass
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/awslabs/operatorpkg/reasonable"
+	"github.com/awslabs/operatorpkg/status"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/providers/amifamily"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instanceprofile"
+	"github.com/karpenter-tenon/tenon/pkg/providers/placementgroup"
+	"github.com/karpenter-tenon/tenon/pkg/providers/reservation"
+	"github.com/karpenter-tenon/tenon/pkg/providers/securitygroup"
+	"github.com/karpenter-tenon/tenon/pkg/providers/subnet"
+)
+
+const (
+	controllerName = "nodeclass"
+	workers        = 10
+
+	// stepTimeout keeps one unreachable service from hiding what the others said.
+	stepTimeout = 30 * time.Second
+	// conflictDelay is about how long the informer takes to see the write that caused a conflict.
+	conflictDelay = 100 * time.Millisecond
+)
+
+// Validator tries a launch from a class whose status is resolved, without making one.
+type Validator interface {
+	// Validate returns a *v1.Problem if the launch would fail. Any other error is no verdict.
+	Validate(ctx context.Context, class *v1.EC2NodeClass) error
+}
+
+// Templates removes the launch templates of a class that is being deleted.
+type Templates interface {
+	DeleteForClass(ctx context.Context, name string) error
+}
+
+// Dependencies is what the controller works with.
+type Dependencies struct {
+	// Client must have the core's field indexes on NodeClaims.
+	Client   client.Client
+	Recorder events.Recorder
+	Clock    clock.PassiveClock
+
+	Subnets         *subnet.Provider
+	SecurityGroups  *securitygroup.Provider
+	Images          *amifamily.Provider
+	Reservations    *reservation.Provider
+	PlacementGroups *placementgroup.Provider
+	Profiles        *instanceprofile.Provider
+	Validator       Validator
+	Templates       Templates
+
+	// KubernetesVersion returns the control plane's version, such as "1.34".
+	KubernetesVersion func() string
+	// CABundle returns the CA that nodes are given.
+	CABundle func() []byte
+}
+
+// Options is the controller's configuration.
+type Options struct {
+	// ReservedCapacity is the core's feature gate of that name.
+	ReservedCapacity bool
+}
+
+// Controller reconciles EC2NodeClasses.
+type Controller struct {
+	deps    Dependencies
+	options Options
+
+	schemaChecked atomic.Bool
+
+	mu       sync.Mutex
+	memories map[string]*memory
+}
+
+// New returns the controller.
+func New(deps Dependencies, options Options) *Controller {
+	return &Controller{deps: deps, options: options, memories: map[string]*memory{}}
+}
+
+// NewStatusController returns the controller that gives classes the condition metrics and the transition events
+// that the core's kinds have. It registers metrics, so a process may call it only once.
+func NewStatusController(m manager.Manager) *status.Controller[*v1.EC2NodeClass] {
+	recorder := m.GetEventRecorderFor("karpenter") //nolint:staticcheck // operatorpkg takes the older kind of recorder
+	return status.NewController[*v1.EC2NodeClass](m.GetClient(), recorder, status.EmitDeprecatedMetrics)
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	// Deletion raises the generation too. Status is left out: this controller is its only writer.
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	return builder.ControllerManagedBy(m).
+		Named(controllerName).
+		For(&v1.EC2NodeClass{}, builder.WithPredicates(edited)).
+		Watches(&karpv1.NodeClaim{}, c.claimEvents()).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: reasonable.RateLimiter()}).
+		Complete(c)
+}
+
+// Reconcile makes one pass over a class.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx = injection.WithControllerName(ctx, controllerName)
+	class := &v1.EC2NodeClass{}
+	if err := c.deps.Client.Get(ctx, request.NamespacedName, class); err != nil {
+		if apierrors.IsNotFound(err) {
+			c.forget(request.Name)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+
+	pass := c.refresh
+	if !class.DeletionTimestamp.IsZero() {
+		pass = c.finalize
+	}
+	next, err := pass(ctx, class)
+	switch {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: conflictDelay}, nil
+	case err != nil:
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+// refresh brings a class up to date, and returns the time until it is next due.
+func (c *Controller) refresh(ctx context.Context, class *v1.EC2NodeClass) (time.Duration, error) {
+	memory := c.remember(class)
+	// The annotations go first, so that whoever sees Ready at a generation also sees that generation's hash.
+	if err := c.stamp(ctx, class); err != nil {
+		return 0, err
+	}
+
+	stored := class.DeepCopy()
+	for _, stage := range c.stages(memory) {
+		c.run(ctx, class, memory, stage)
+	}
+	summarize(class, c.deps.Clock.Now())
+	// Each write has every claim of the class checked for drift, so none is made for nothing.
+	if !equality.Semantic.DeepEqual(stored.Status, class.Status) {
+		if err := c.deps.Client.Status().Patch(ctx, class, lockedPatch(stored)); err != nil {
+			return 0, fmt.Errorf("writing status: %w", err)
+		}
+	}
+	c.checkSchema(ctx, class)
+	return memory.nextPass(c.deps.Clock.Now()), nil
+}
+
+// run takes the steps of one stage side by side, and then records their outcomes.
+func (c *Controller) run(ctx context.Context, class *v1.EC2NodeClass, memory *memory, stage []step) {
+	bounded, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	outcomes := make([]error, len(stage))
+	var running sync.WaitGroup
+	for i, step := range stage {
+		since := memory.oldestAnswer(class, step, c.deps.Clock.Now())
+		running.Go(func() { outcomes[i] = step.run(bounded, class, since) })
+	}
+	running.Wait()
+	if ctx.Err() != nil { // the process is stopping
+		return
+	}
+	for i, step := range stage {
+		c.record(ctx, class, memory, step, outcomes[i])
+	}
+}
+
+func lockedPatch(stored client.Object) client.Patch {
+	return client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})
+}

@@ -1,0 +1,112 @@
+package nodeclass
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/providers/filter"
+)
+
+// step owns one condition, and the part of status that goes with it.
+type step struct {
+	condition string
+	// run works from answers no older than since. Its error decides the condition; see record.
+	run func(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error
+	// reads is the part of the spec that the step depends on, or nil if that is all of it.
+	reads func(*v1.EC2NodeClassSpec) string
+	// refused is the condition's reason when AWS will not answer.
+	refused string
+}
+
+// stages lists the steps. Those of one stage run together, and write to different fields.
+func (c *Controller) stages(memory *memory) [][]step {
+	type spec = v1.EC2NodeClassSpec
+	return [][]step{{
+		{v1.ConditionAMIsReady, c.images, func(s *spec) string { return filter.Quote(s.AMISelectorTerms) }, "AMIResolutionFailed"},
+		{v1.ConditionSubnetsReady, c.subnets, func(s *spec) string { return filter.Quote(s.SubnetSelectorTerms) }, "SubnetResolutionFailed"},
+		{v1.ConditionSecurityGroupsReady, c.securityGroups, func(s *spec) string { return filter.Quote(s.SecurityGroupSelectorTerms) }, "SecurityGroupResolutionFailed"},
+		{v1.ConditionInstanceProfileReady, c.profile, func(s *spec) string { return filter.Quote([]string{s.Role, s.InstanceProfile}) }, "InstanceProfileResolutionFailed"},
+		{v1.ConditionCapacityReservationsReady, c.reservations, func(s *spec) string { return filter.Quote(s.CapacityReservationSelectorTerms) }, "CapacityReservationResolutionFailed"},
+		{v1.ConditionPlacementGroupReady, c.placementGroup, func(s *spec) string { return filter.Quote(s.PlacementGroupSelector) }, "PlacementGroupResolutionFailed"},
+	}, {
+		{condition: v1.ConditionValidationSucceeded, run: validation{c.deps.Validator, c.deps.Clock, &memory.verdict}.run},
+	}}
+}
+
+func (c *Controller) images(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	if _, held := class.Annotations[v1.AnnotationImageHold]; held {
+		amis, err := c.deps.Images.Confirm(ctx, class.Status.AMIs, since)
+		if err != nil {
+			return err
+		}
+		if len(amis) > 0 {
+			class.Status.AMIs = amis
+			return nil
+		}
+	}
+	amis, err := c.deps.Images.Select(ctx, &class.Spec, c.deps.KubernetesVersion(), since)
+	if err == nil || asProblem(err) != nil {
+		class.Status.AMIs = amis
+	}
+	return err
+}
+
+func (c *Controller) subnets(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	subnets, err := c.deps.Subnets.Select(ctx, class.Spec.SubnetSelectorTerms, since)
+	if err != nil {
+		return err
+	}
+	// Every launch can change the order. Launches read the counts from memory, so that alone is worth no write.
+	if !isCurrent(class, v1.ConditionSubnetsReady) || !sets.New(subnets...).Equal(sets.New(class.Status.Subnets...)) {
+		class.Status.Subnets = subnets
+	}
+	if len(subnets) == 0 {
+		return v1.Problemf("SubnetsNotFound", "no subnet matches subnetSelectorTerms %s", filter.Quote(class.Spec.SubnetSelectorTerms))
+	}
+	return nil
+}
+
+func (c *Controller) securityGroups(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	groups, err := c.deps.SecurityGroups.Select(ctx, class.Spec.SecurityGroupSelectorTerms, since)
+	if err != nil {
+		return err
+	}
+	class.Status.SecurityGroups = groups
+	if len(groups) == 0 {
+		return v1.Problemf("SecurityGroupsNotFound", "no security group matches securityGroupSelectorTerms %s",
+			filter.Quote(class.Spec.SecurityGroupSelectorTerms))
+	}
+	return nil
+}
+
+// profile leaves the last good name in status when it fails, so that undoing a typo brings that profile back.
+func (c *Controller) profile(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	name, err := c.deps.Profiles.Ensure(ctx, class, since)
+	if err == nil {
+		class.Status.InstanceProfile = name
+	}
+	return err
+}
+
+// reservations takes no match for an answer: reservations come and go, and the class launches without them.
+func (c *Controller) reservations(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	if !c.options.ReservedCapacity {
+		class.Status.CapacityReservations = nil
+		return nil
+	}
+	reservations, err := c.deps.Reservations.Select(ctx, class.Spec.CapacityReservationSelectorTerms, since)
+	if err == nil {
+		class.Status.CapacityReservations = reservations
+	}
+	return err
+}
+
+func (c *Controller) placementGroup(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	if class.Spec.PlacementGroupSelector == nil {
+		return nil
+	}
+	return c.deps.PlacementGroups.Resolve(ctx, *class.Spec.PlacementGroupSelector, since)
+}

@@ -1,0 +1,55 @@
+// Package check finds the mistakes in a class that can be found without asking AWS.
+//
+// It refuses only what EC2, IAM or the node is certain to refuse: a check that was too strict would stop
+// launches from a class that works. Upper limits that AWS raises from time to time are left to AWS.
+package check
+
+import (
+	"errors"
+	"slices"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/family"
+)
+
+// The reasons of the problems that this package finds. Those of user data are the family package's.
+const (
+	ReasonTags              = "TagValidationFailed"
+	ReasonSelectors         = "SelectorValidationFailed"
+	ReasonBlockDevices      = "BlockDeviceValidationFailed"
+	ReasonKubelet           = "KubeletValidationFailed"
+	ReasonNetworkInterfaces = "NetworkInterfaceValidationFailed"
+	ReasonRole              = "InvalidRole"
+	ReasonInstanceProfile   = "InvalidInstanceProfile"
+)
+
+// Class returns every problem with a spec, in a stable order.
+func Class(spec *v1.EC2NodeClassSpec) []*v1.Problem {
+	_, identityErr := IdentityOf(spec)
+	return slices.Concat(
+		problemIn(identityErr),
+		selectors(spec),
+		tags(spec.Tags),
+		problemIn(family.For(spec.Family()).Check(spec)),
+		blockDevices(spec.BlockDeviceMappings),
+		kubelet(spec.Kubelet),
+		interfaces(spec),
+	)
+}
+
+func problemIn(err error) []*v1.Problem {
+	if problem, ok := errors.AsType[*v1.Problem](err); ok {
+		return []*v1.Problem{problem}
+	}
+	return nil
+}
+
+// findings gathers the problems that share a reason.
+type findings struct {
+	reason string
+	list   []*v1.Problem
+}
+
+func (f *findings) addf(format string, args ...any) {
+	f.list = append(f.list, v1.Problemf(f.reason, format, args...))
+}

@@ -1,0 +1,124 @@
+package amifamily
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/providers/filter"
+)
+
+var architectures = map[types.ArchitectureValues]string{
+	types.ArchitectureValuesX8664: karpv1.ArchitectureAmd64,
+	types.ArchitectureValuesArm64: karpv1.ArchitectureArm64,
+}
+
+// image is what is kept of EC2's description: a pattern can match thousands.
+type image struct {
+	id, name, arch      string
+	created, deprecated time.Time
+}
+
+// candidate is an image, and what an instance type must be to run it.
+type candidate struct {
+	image
+	requirements []corev1.NodeSelectorRequirement
+	key          string // the same for the same requirements
+}
+
+func byID(id string) filter.Term { return filter.Term{Fields: filter.Fields{"image-id": id}} }
+
+// describe returns the images that match and that a node can run.
+func (p *Provider) describe(ctx context.Context, terms []filter.Term, since time.Time) ([]image, error) {
+	selector := filter.New(terms, filter.Fields{"state": string(types.ImageStateAvailable)})
+	return p.images.Get(ctx, selector.Key(), since, func(ctx context.Context) ([]image, error) {
+		found, err := filter.Source[types.Image]{Page: p.page, Identify: identify}.Collect(ctx, selector)
+		var images []image
+		for _, img := range found {
+			if arch, ok := architectures[img.Architecture]; ok {
+				images = append(images, image{
+					id: *img.ImageId, name: aws.ToString(img.Name), arch: arch,
+					created: parseTime(img.CreationDate), deprecated: parseTime(img.DeprecationTime),
+				})
+			}
+		}
+		return images, err
+	})
+}
+
+func (p *Provider) page(ctx context.Context, query filter.Query, token *string) ([]types.Image, *string, error) {
+	out, err := p.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{
+		Filters: query.Filters, Owners: query.Owners, IncludeDeprecated: aws.Bool(true),
+		MaxResults: aws.Int32(filter.PageSize), NextToken: token,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return out.Images, out.NextToken, nil
+}
+
+func identify(img types.Image) (*string, []types.Tag) { return img.ImageId, img.Tags }
+
+// parseTime reads a missing or malformed time as the zero time: the oldest image, and one never deprecated.
+func parseTime(text *string) time.Time {
+	t, _ := time.Parse(time.RFC3339, aws.ToString(text))
+	return t.Truncate(time.Second)
+}
+
+func find(images []image, id string) (image, bool) {
+	if i := slices.IndexFunc(images, func(img image) bool { return img.id == id }); i >= 0 {
+		return images[i], true
+	}
+	return image{}, false
+}
+
+func (img image) deprecatedAt(now time.Time) bool {
+	return !img.deprecated.IsZero() && !img.deprecated.After(now)
+}
+
+func (img image) serving(variant []corev1.NodeSelectorRequirement) candidate {
+	requirements := []corev1.NodeSelectorRequirement{{Key: corev1.LabelArchStable, Operator: corev1.NodeSelectorOpIn, Values: []string{img.arch}}}
+	for _, requirement := range variant {
+		requirements = append(requirements, *requirement.DeepCopy())
+	}
+	slices.SortFunc(requirements, func(a, b corev1.NodeSelectorRequirement) int {
+		return cmp.Or(cmp.Compare(len(a.Key), len(b.Key)), cmp.Compare(a.Key, b.Key))
+	})
+	return candidate{image: img, requirements: requirements, key: fmt.Sprint(requirements)}
+}
+
+// choose keeps one image for each set of requirements. The choice and the order decide which nodes are drifted,
+// so they are total, and agree with the AWS provider's.
+func choose(candidates []candidate, now time.Time) []v1.AMI {
+	best := map[string]candidate{}
+	for _, c := range candidates {
+		if other, ok := best[c.key]; !ok || c.beats(other.image, now) {
+			best[c.key] = c
+		}
+	}
+	newestFirst := func(a, b candidate) int {
+		return cmp.Or(b.created.Compare(a.created), cmp.Compare(a.id, b.id), cmp.Compare(a.key, b.key))
+	}
+	var amis []v1.AMI
+	for _, c := range slices.SortedFunc(maps.Values(best), newestFirst) {
+		amis = append(amis, v1.AMI{ID: c.id, Name: c.name, Deprecated: c.deprecatedAt(now), Requirements: c.requirements})
+	}
+	return amis
+}
+
+func (img image) beats(other image, now time.Time) bool {
+	if img.deprecatedAt(now) != other.deprecatedAt(now) {
+		return other.deprecatedAt(now)
+	}
+	return cmp.Or(img.created.Compare(other.created), cmp.Compare(img.name, other.name), cmp.Compare(other.id, img.id)) > 0
+}
