@@ -1,0 +1,190 @@
+package node
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/family"
+)
+
+const (
+	mebibyte = 1 << 20
+	gibibyte = 1 << 30
+
+	defaultDiskBytes = 20 * gibibyte
+	// maxQuantity is beyond any machine, and small enough to add up and to count in thousandths.
+	maxQuantity = 1e15
+)
+
+// inputs is all that Derive knows of a class. Key digests the same value, so the two cannot disagree; that is why
+// the fields are exported.
+type inputs struct {
+	Family v1.AMIFamily
+	Traits family.Traits
+	Images []v1.AMI
+
+	MaxPods         *int32
+	PodsPerCore     int32
+	KubeReserved    reservation
+	SystemReserved  reservation
+	MemoryEviction  threshold
+	StorageEviction threshold
+	// Invalid describes the first setting that could not be read.
+	Invalid string
+
+	DiskBytes            int64
+	RAID0                bool
+	Interfaces           []v1.NetworkInterface
+	NestedVirtualization bool
+	ConnectionTracking   bool
+
+	Discovered Discovered
+}
+
+// reservation is kubeReserved or systemReserved. Nil stands for a key that is not set.
+type reservation struct{ MilliCPU, Memory, Storage *int64 }
+
+// threshold is a hard eviction threshold. One of the two fields is zero.
+type threshold struct {
+	Bytes   int64
+	Percent float64
+}
+
+// Key digests what Derive reads from a class. Classes with equal keys have equal nodes.
+func Key(class *v1.EC2NodeClass) string {
+	digest := sha256.New()
+	// Plain data with finite numbers always encodes.
+	_ = json.NewEncoder(digest).Encode(read(class))
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
+
+func read(class *v1.EC2NodeClass) inputs {
+	spec := &class.Spec
+	f := family.For(spec.Family())
+	traits, kubelet := f.Traits(), f.Kubelet(spec)
+	in := inputs{
+		Family:               f.Name(),
+		Traits:               traits,
+		MaxPods:              kubelet.MaxPods,
+		DiskBytes:            diskBytes(spec.BlockDeviceMappings, traits),
+		RAID0:                traits.RAID0 && spec.InstanceStorePolicy == v1.InstanceStorePolicyRAID0,
+		Interfaces:           append([]v1.NetworkInterface(nil), spec.NetworkInterfaces...),
+		NestedVirtualization: spec.CPUOptions != nil && spec.CPUOptions.NestedVirtualization == "enabled",
+		ConnectionTracking:   spec.ConnectionTracking != nil,
+		Discovered:           ReadDiscovered(class),
+	}
+	in.Discovered.Hash = "" // already applied, and it varies with fields that do not matter here
+	for _, image := range class.Status.AMIs {
+		in.Images = append(in.Images, *image.DeepCopy())
+	}
+	if traits.PodsPerCore {
+		in.PodsPerCore = ptr.Deref(kubelet.PodsPerCore, 0)
+	}
+	in.KubeReserved = in.reservation("kubeReserved", kubelet.KubeReserved)
+	in.SystemReserved = in.reservation("systemReserved", kubelet.SystemReserved)
+	in.MemoryEviction = in.threshold(kubelet.EvictionHard, "memory.available", threshold{Bytes: 100 * mebibyte})
+	in.StorageEviction = in.threshold(kubelet.EvictionHard, "nodefs.available", threshold{Percent: 10})
+	return in
+}
+
+func (in *inputs) reservation(field string, values map[string]string) reservation {
+	get := func(name corev1.ResourceName, scale resource.Scale) *int64 {
+		text, set := values[string(name)]
+		if !set {
+			return nil
+		}
+		q, ok := parseQuantity(text)
+		if !ok {
+			in.reject(field, string(name), text, "a quantity from 0 to 1P")
+			return nil
+		}
+		return new(q.ScaledValue(scale))
+	}
+	return reservation{
+		MilliCPU: get(corev1.ResourceCPU, resource.Milli),
+		Memory:   get(corev1.ResourceMemory, 0),
+		Storage:  get(corev1.ResourceEphemeralStorage, 0),
+	}
+}
+
+func (in *inputs) threshold(values map[string]string, signal string, fallback threshold) threshold {
+	text, set := values[signal]
+	if !set {
+		return fallback
+	}
+	if number, isPercent := strings.CutSuffix(text, "%"); isPercent {
+		percent, err := strconv.ParseFloat(number, 64)
+		switch {
+		case text == "100%": // the kubelet's way of turning a threshold off
+			return threshold{}
+		case err == nil && percent >= 0 && percent <= 100:
+			return threshold{Percent: percent}
+		}
+	} else if q, ok := parseQuantity(text); ok {
+		return threshold{Bytes: q.Value()}
+	}
+	in.reject("evictionHard", signal, text, "a percentage or a quantity from 0 to 1P")
+	return fallback
+}
+
+func (in *inputs) reject(field, key, value, want string) {
+	if in.Invalid == "" {
+		in.Invalid = fmt.Sprintf("kubelet %s[%s] is %.64q, which is not %s", field, key, value, want)
+	}
+}
+
+// hugeExponent finds quantities such as 1e-999999999, which take minutes to round.
+var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
+
+func parseQuantity(text string) (resource.Quantity, bool) {
+	if len(text) > 64 || hugeExponent.MatchString(text) {
+		return resource.Quantity{}, false
+	}
+	q, err := resource.ParseQuantity(text)
+	return q, err == nil && inRange(q)
+}
+
+func inRange(q resource.Quantity) bool {
+	return q.Sign() >= 0 && q.AsApproximateFloat64() <= maxQuantity
+}
+
+// diskBytes is the size of the EBS volume that holds the kubelet's directory.
+func diskBytes(mappings []v1.BlockDeviceMapping, traits family.Traits) int64 {
+	isRoot := func(m v1.BlockDeviceMapping) bool {
+		return m.RootVolume && (traits.OSDevice == "" || m.DeviceName != traits.OSDevice)
+	}
+	isData := func(m v1.BlockDeviceMapping) bool { return m.DeviceName == traits.DataDevice }
+	data := slices.IndexFunc(mappings, isData)
+	if traits.DataDevice == "" {
+		data = len(mappings) - 1
+	}
+	for _, size := range []int64{
+		volumeBytes(mappings, slices.IndexFunc(mappings, isRoot)),
+		volumeBytes(mappings, data),
+		volumeBytes(traits.DefaultDisks, slices.IndexFunc(traits.DefaultDisks, isData)),
+	} {
+		if size > 0 {
+			return size
+		}
+	}
+	return defaultDiskBytes
+}
+
+// volumeBytes is zero if there is no mapping i, or it states no size.
+func volumeBytes(mappings []v1.BlockDeviceMapping, i int) int64 {
+	if i < 0 || mappings[i].EBS == nil || mappings[i].EBS.VolumeSize == nil || !inRange(*mappings[i].EBS.VolumeSize) {
+		return 0
+	}
+	return mappings[i].EBS.VolumeSize.Value()
+}

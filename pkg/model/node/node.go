@@ -1,0 +1,102 @@
+// Package node predicts the Kubernetes node that an instance type becomes under a node class: its labels,
+// capacity, overhead and image.
+package node
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+)
+
+// Options are the controller's settings that shape every node.
+type Options struct {
+	Region string
+	// MemoryOverhead is the fraction of nominal memory that the kubelet is expected not to see.
+	MemoryOverhead float64
+	// ReservedENIs is the number of network interfaces that carry no pod addresses.
+	ReservedENIs int
+}
+
+// Node is one machine under one class. It is read-only, and shares its parts with other nodes.
+type Node struct {
+	Machine *Machine
+	// Requirements has every label but those of an offering: zone, capacity type, reservation and placement.
+	Requirements scheduling.Requirements
+	// Capacity leaves out the extended resources that the node has none of.
+	Capacity corev1.ResourceList
+	Overhead *core.InstanceTypeOverhead
+	MaxPods  int32
+	// Image is nil if none of the class's images suits the machine.
+	Image *v1.AMI
+	// Exotic marks bare metal and anything with a GPU, a part of one, or an accelerator.
+	Exotic bool
+	// Unsuitable says why the class cannot launch this machine. It is empty if it can.
+	Unsuitable string
+}
+
+// Derive returns a node for each machine of the catalog, in the same order.
+func Derive(catalog *Catalog, class *v1.EC2NodeClass, opts Options) []*Node {
+	if catalog == nil {
+		return nil
+	}
+	d := deriver{
+		inputs:     read(class),
+		opts:       opts,
+		labels:     map[label]*scheduling.Requirement{},
+		tenancy:    scheduling.NewRequirement(v1.LabelInstanceTenancy, corev1.NodeSelectorOpIn, v1.TenancyDefault, v1.TenancyDedicated),
+		capacities: map[capacity]corev1.ResourceList{},
+		overheads:  map[overhead]*core.InstanceTypeOverhead{},
+	}
+	for _, image := range d.Images {
+		d.imageNeeds = append(d.imageNeeds, imageRequirements(image))
+	}
+	nodes := make([]*Node, len(catalog.Machines))
+	for i, m := range catalog.Machines {
+		nodes[i] = d.node(m)
+	}
+	return nodes
+}
+
+// deriver is the state of one Derive: what it read from the class, and the values that its nodes share.
+type deriver struct {
+	inputs
+	opts       Options
+	imageNeeds []scheduling.Requirements // parallel to Images
+
+	labels     map[label]*scheduling.Requirement
+	tenancy    *scheduling.Requirement
+	capacities map[capacity]corev1.ResourceList
+	overheads  map[overhead]*core.InstanceTypeOverhead
+}
+
+func (d *deriver) node(m *Machine) *Node {
+	requirements := d.requirements(m)
+	image := d.image(requirements)
+	seen := d.Discovered.lookup(image, m)
+	c := d.capacity(m, seen)
+	o := d.overhead(m, c, seen)
+	return &Node{
+		Machine:      m,
+		Requirements: requirements,
+		Capacity:     shared(d.capacities, c, capacity.list),
+		Overhead:     shared(d.overheads, o, overhead.lists),
+		MaxPods:      c.pods,
+		Image:        image,
+		Exotic:       m.Metal || m.Accelerated(),
+		Unsuitable:   cmp.Or(d.Invalid, d.unbootable(m, image), d.unequipped(m), d.tooSmall(m, c, o)),
+	}
+}
+
+// shared builds one value for each distinct key. Most labels and sizes recur across hundreds of machines.
+func shared[K comparable, V any](pool map[K]V, key K, build func(K) V) V {
+	value, ok := pool[key]
+	if !ok {
+		value = build(key)
+		pool[key] = value
+	}
+	return value
+}

@@ -1,0 +1,115 @@
+// Package price answers what an instance costs an hour: the price that AWS gave, or else an estimate in the same
+// currency and on the same scale.
+package price
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
+)
+
+// yuanPerDollar only has to bring estimates near the spot prices of the China regions until Pricing answers.
+const yuanPerDollar = 7
+
+// Quote is an hourly Linux price.
+type Quote struct {
+	Hourly    float64
+	Estimated bool
+}
+
+// Known holds the prices that AWS has given. All are positive.
+type Known struct {
+	OnDemand map[string]float64            // by instance type
+	Spot     map[string]map[string]float64 // by instance type, then zone
+	Yuan     bool                          // the region bills in CNY rather than USD
+}
+
+// Table quotes prices. It is immutable, so an equal pointer means "unchanged". The zero Table gives estimates in USD.
+type Table struct {
+	known Known
+	// scale turns the built-in figures into this region's. Zero stands for one.
+	scale float64
+	// perVCPU is the going rate of each family that has a known price.
+	perVCPU map[string]float64
+}
+
+// NewTable returns a table of the known prices, whose maps must not change afterwards.
+func NewTable(known Known) *Table {
+	byFamily := map[string][]float64{}
+	for name, hourly := range known.OnDemand {
+		if family, vcpus, ok := Nominal(name); ok {
+			byFamily[family] = append(byFamily[family], hourly/vcpus)
+		}
+	}
+	t := &Table{known: known, perVCPU: make(map[string]float64, len(byFamily))}
+	var ratios []float64
+	for family, rates := range byFamily {
+		t.perVCPU[family] = median(rates)
+		// Only a rate that is all per vCPU can be compared knowing just the names.
+		if r, ok := familyRates[family]; ok && r == (familyRate{r[0]}) {
+			ratios = append(ratios, t.perVCPU[family]/r[0])
+		}
+	}
+	switch {
+	case len(ratios) > 0:
+		t.scale = median(ratios)
+	case known.Yuan:
+		t.scale = yuanPerDollar
+	}
+	return t
+}
+
+// OnDemand quotes a machine's on-demand price.
+func (t *Table) OnDemand(m *node.Machine) Quote {
+	if hourly, ok := t.known.OnDemand[m.Name]; ok {
+		return Quote{Hourly: hourly}
+	}
+	hourly := t.estimate(m)
+	// Spot never costs more than on-demand, so a spot price is a floor.
+	for _, spot := range t.known.Spot[m.Name] {
+		hourly = max(hourly, spot)
+	}
+	return Quote{Hourly: hourly, Estimated: true}
+}
+
+// Spot quotes a machine's spot price in a zone, and reports whether there is such a pool. A machine with no spot
+// price anywhere is quoted at its on-demand price: launchable, but not preferred on a guess.
+func (t *Table) Spot(m *node.Machine, zone string) (Quote, bool) {
+	zones := t.known.Spot[m.Name]
+	if len(zones) == 0 {
+		return Quote{Hourly: t.OnDemand(m).Hourly, Estimated: true}, true
+	}
+	hourly, ok := zones[zone]
+	return Quote{Hourly: hourly}, ok
+}
+
+func (t *Table) estimate(m *node.Machine) float64 {
+	// The other sizes of a family are the best guide, where price follows vCPUs.
+	if rate, ok := t.perVCPU[m.Family]; ok && !m.Accelerated() && !m.Burstable && m.VCPUs > 0 {
+		return rate * float64(m.VCPUs)
+	}
+	if t.scale == 0 {
+		return builtIn(m)
+	}
+	return t.scale * builtIn(m)
+}
+
+// Nominal reads a family and a vCPU count from a name such as m5.2xlarge. Only the "large" sizes state one.
+func Nominal(instanceType string) (family string, vcpus float64, ok bool) {
+	family, size, _ := strings.Cut(instanceType, ".")
+	switch size {
+	case "large":
+		return family, 2, true
+	case "xlarge":
+		return family, 4, true
+	}
+	n, err := strconv.Atoi(strings.TrimSuffix(size, "xlarge"))
+	return family, 4 * float64(n), err == nil && n > 0
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
