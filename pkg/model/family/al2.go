@@ -1,0 +1,70 @@
+package family
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/family/internal/userdata"
+)
+
+// al2 is Amazon Linux 2. cloud-init runs the user's parts, then a script that
+// calls the image's bootstrap.sh.
+type al2 struct{}
+
+const al2Preamble = `#!/bin/bash
+set -ex
+exec > >(tee /var/log/user-data.log | logger -t user-data -s 2>/dev/console) 2>&1
+`
+
+func (al2) Name() v1.AMIFamily { return v1.AMIFamilyAL2 }
+
+func (al2) Images(kubernetesVersion, release string) ([]ImageParameter, error) {
+	if atLeast(kubernetesVersion, 1, 33) {
+		return nil, v1.Problemf(ReasonUnsupportedAlias,
+			"the alias %q has no image for Kubernetes %s: AL2 ends with 1.32; use al2023 or bottlerocket", "al2@"+release, kubernetesVersion)
+	}
+	return []ImageParameter{
+		parameter(eksParameter(kubernetesVersion, "amazon-linux-2", "amazon-eks-node", release), standard()),
+		parameter(eksParameter(kubernetesVersion, "amazon-linux-2-arm64", "amazon-eks-arm64-node", release), standard()),
+		parameter(eksParameter(kubernetesVersion, "amazon-linux-2-gpu", "amazon-eks-gpu-node", release), nvidia(), neuron()),
+	}, nil
+}
+
+func (al2) Traits() Traits {
+	return Traits{
+		OS:           corev1.Linux,
+		DefaultDisks: []v1.BlockDeviceMapping{disk("/dev/xvda", 20)},
+		DataDevice:   "/dev/xvda",
+		PodsPerCore:  true,
+		RAID0:        true,
+	}
+}
+
+func (al2) Kubelet(spec *v1.EC2NodeClassSpec) v1.KubeletConfiguration { return declared(spec) }
+
+func (al2) Check(spec *v1.EC2NodeClassSpec) error {
+	_, err := parse(spec, userdata.ParseAL2)
+	return err
+}
+
+func (al2) UserData(b Boot) ([]byte, error) {
+	user, n, err := prepare(b, userdata.ParseAL2)
+	if err != nil {
+		return nil, err
+	}
+	bootstrap := command{quote: quoteBash, words: []string{"/etc/eks/bootstrap.sh", quoteBash(n.cluster)}}
+	bootstrap.option("--apiserver-endpoint", n.endpoint)
+	bootstrap.option("--b64-cluster-ca", n.ca)
+	if strings.Contains(n.firstDNS(), ":") {
+		bootstrap.keyword("--ip-family", "ipv6")
+	}
+	bootstrap.option("--dns-cluster-ip", n.firstDNS())
+	bootstrap.keyword("--use-max-pods", "false")
+	bootstrap.option("--kubelet-extra-args", n.kubeletArgs())
+	if wantsRAID0(b.Spec) {
+		bootstrap.keyword("--local-disks", "raid0")
+	}
+	return compressToFit(userdata.Multipart(append(user.Parts, userdata.ScriptPart(al2Preamble+bootstrap.String()))))
+}

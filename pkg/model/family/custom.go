@@ -1,0 +1,28 @@
+package family
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+)
+
+// custom is an image that Tenon knows nothing about, so the user's data reaches
+// it byte for byte.
+type custom struct{}
+
+func (custom) Name() v1.AMIFamily { return v1.AMIFamilyCustom }
+
+func (custom) Images(_, _ string) ([]ImageParameter, error) {
+	return nil, v1.Problemf(ReasonUnsupportedAlias, "the Custom family publishes no images: select one by ID, name, tags or SSM parameter")
+}
+
+func (custom) Traits() Traits { return Traits{OS: corev1.Linux, PodsPerCore: true, RAID0: true} }
+
+func (custom) Kubelet(spec *v1.EC2NodeClassSpec) v1.KubeletConfiguration { return declared(spec) }
+
+func (c custom) Check(spec *v1.EC2NodeClassSpec) error {
+	_, err := c.UserData(Boot{Spec: spec})
+	return err
+}
+
+func (c custom) UserData(b Boot) ([]byte, error) { return fit([]byte(b.Spec.UserData), c.Name()) }

@@ -1,0 +1,101 @@
+package userdata
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// format is what a text appears to be. Its value reads as part of a message.
+type format string
+
+const (
+	formatPlain      format = "plain text"
+	formatMIME       format = "a MIME document"
+	formatScript     format = "a shell script"
+	formatCloudInit  format = "cloud-init data"
+	formatNodeConfig format = "a NodeConfig"
+	formatYAML       format = "YAML with neither `#cloud-config` nor `kind: NodeConfig`"
+	formatTOML       format = "TOML"
+	formatPowerShell format = "a Windows script"
+)
+
+const (
+	typeScript      = "text/x-shellscript"
+	typeCloudConfig = "text/cloud-config"
+	typeNodeConfig  = "application/node.eks.aws"
+)
+
+// markers are the first words by which cloud-init knows a part's type. One that
+// extends another comes before it.
+var markers = []struct{ prefix, mediaType string }{
+	{"#!", typeScript},
+	{"#cloud-config-archive", "text/cloud-config-archive"},
+	{"#cloud-config-jsonp", "text/cloud-config-jsonp"},
+	{"#cloud-config", typeCloudConfig},
+	{"#cloud-boothook", "text/cloud-boothook"},
+	{"#include-once", "text/x-include-once-url"},
+	{"#include", "text/x-include-url"},
+	{"#part-handler", "text/part-handler"},
+	{"## template: jinja", "text/jinja2"},
+}
+
+var (
+	mimeStart       = regexp.MustCompile(`(?i)^(mime-version|content-type):`)
+	headlessMIME    = regexp.MustCompile(`(?i)^--\S+\s*\n\s*content-type:`)
+	yamlStart       = regexp.MustCompile(`^(---(\s|$)|%YAML|\{\s*["']?\w+["']?\s*:|["']?[\w.-]+["']?[ \t]*:(\s|$))`)
+	nodeConfigMark  = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?node\.eks\.aws|kind["']?\s*:\s*["']?NodeConfig`)
+	settingsStart   = regexp.MustCompile(`^(\[+\s*["']?settings\b|["']?settings["']?\.\S+\s*=)`)
+	powerShellStart = regexp.MustCompile(`(?i)^<(powershell|script|` + launchOptions + `)>`)
+)
+
+// markedType returns the media type that the first line declares, if any.
+func (t Text) markedType() string {
+	if len(t.lines) == 0 {
+		return ""
+	}
+	first := strings.ToLower(strings.TrimSpace(t.lines[0]))
+	for _, m := range markers {
+		if strings.HasPrefix(first, m.prefix) {
+			return m.mediaType
+		}
+	}
+	return ""
+}
+
+// detect tells the format, and the line that shows it. How a text begins
+// decides, not what it parses as: `echo a: b` is valid YAML.
+func (t Text) detect() (format, int) {
+	if marked := t.markedType(); marked == typeScript {
+		return formatScript, 0
+	} else if marked != "" {
+		return formatCloudInit, 0
+	}
+	at := t.significant()
+	if at < 0 {
+		return formatPlain, 0
+	}
+	body := strings.TrimSpace(t.slice(at, len(t.lines)).String())
+	switch {
+	case mimeStart.MatchString(body), headlessMIME.MatchString(body):
+		return formatMIME, at
+	case powerShellStart.MatchString(body):
+		return formatPowerShell, at
+	case settingsStart.MatchString(body), strings.HasPrefix(body, "[") && isTOML(body):
+		return formatTOML, at
+	case yamlStart.MatchString(body) && nodeConfigMark.MatchString(body):
+		return formatNodeConfig, at
+	case yamlStart.MatchString(body):
+		return formatYAML, at
+	}
+	return formatPlain, at
+}
+
+func isTOML(s string) bool { return toml.Unmarshal([]byte(s), &struct{}{}) == nil }
+
+// wrongFormat reports that t is not what a family takes.
+func (t Text) wrongFormat(takes string) *Error {
+	found, at := t.detect()
+	return t.errorf(at, "this is %s, but %s", found, takes)
+}

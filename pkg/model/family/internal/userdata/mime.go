@@ -1,0 +1,208 @@
+package userdata
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxNesting bounds multipart documents within multipart documents.
+const maxNesting = 8
+
+var (
+	headerLine = regexp.MustCompile(`^[A-Za-z][\w-]*:`)
+	// knownHeader matches what is surely a header, even after a blank line.
+	knownHeader = regexp.MustCompile(`(?i)^(content-[a-z-]+|mime-version|(x-)?merge-type|launch-index):`)
+	// nodeConfigKey looks like a header when the blank line before it is missing.
+	nodeConfigKey = regexp.MustCompile(`^(apiVersion|kind|metadata|spec):`)
+	// People leave boundaries such as // unquoted, which mime.ParseMediaType refuses.
+	boundaryParameter = regexp.MustCompile(`(?i);\s*boundary\s*=\s*(?:"([^"]*)"|([^\s;"]+))`)
+)
+
+// header is one field of a part. Parts keep theirs in order and as spelled.
+type header struct {
+	name, value string
+	line        Text
+}
+
+// Part is one part of a MIME document.
+type Part struct {
+	headers []header
+	body    Text // still in its transfer encoding
+}
+
+func (p Part) header(name string) (header, bool) {
+	i := slices.IndexFunc(p.headers, func(h header) bool { return strings.EqualFold(h.name, name) })
+	if i < 0 {
+		return header{}, false
+	}
+	return p.headers[i], true
+}
+
+func (p Part) mediaType() string {
+	h, _ := p.header("Content-Type")
+	mediaType, _, _ := strings.Cut(h.value, ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// readMIME returns the parts of a multipart document. It does not use
+// mime/multipart, which knows no line numbers and refuses much that cloud-init
+// and a person would both understand.
+func readMIME(t Text) ([]Part, error) {
+	t = dedent(t.slice(t.significant(), len(t.lines)))
+	document, err := readPart(t)
+	if err != nil {
+		return nil, err
+	}
+	contentType, ok := document.header("Content-Type")
+	if !ok {
+		return nil, t.errorf(0, "a MIME document must begin with the header `Content-Type: multipart/mixed; boundary=\"...\"`")
+	}
+	if !strings.HasPrefix(document.mediaType(), "multipart/") {
+		return nil, contentType.line.errorf(0, "a MIME document must be multipart/mixed; give a single script without headers")
+	}
+	return document.leaves(0)
+}
+
+// dedent removes the first line's indentation, and the same from every other
+// line if all have it, as in a document pasted from a template.
+func dedent(t Text) Text {
+	first := strings.TrimLeft(t.lines[0], blanks)
+	indent := strings.TrimSuffix(t.lines[0], first)
+	lines := make([]string, len(t.lines))
+	for i, line := range t.lines {
+		var ok bool
+		if lines[i], ok = strings.CutPrefix(line, indent); !ok && !isBlank(line) {
+			return t.withFirst(first)
+		}
+	}
+	return Text{lines: lines, offset: t.offset}
+}
+
+// readPart separates headers from the body, whether or not a blank line does.
+func readPart(t Text) (Part, error) {
+	var p Part
+	var afterBlank bool
+	for i, line := range t.lines {
+		switch {
+		case isBlank(line):
+			afterBlank = true
+			continue
+		case len(p.headers) > 0 && strings.ContainsAny(line[:1], blanks) &&
+			(!afterBlank || strings.HasSuffix(p.headers[len(p.headers)-1].value, ";") && strings.Contains(line, "=")):
+			p.headers[len(p.headers)-1].value += " " + strings.Trim(line, blanks)
+		case knownHeader.MatchString(line), !afterBlank && headerLine.MatchString(line) && !nodeConfigKey.MatchString(line):
+			name, value, _ := strings.Cut(line, ":")
+			p.headers = append(p.headers, header{name: name, value: strings.Trim(value, blanks), line: t.slice(i, i+1)})
+		default:
+			p.body = t.slice(i, len(t.lines)).trim()
+			return p, nil
+		}
+		if strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {
+			return Part{}, t.errorf(i, "a MIME header cannot hold a control character")
+		}
+		afterBlank = false
+	}
+	return p, nil
+}
+
+// leaves flattens a part, because nodeadm does not look inside nested
+// documents. Empty parts are dropped.
+func (p Part) leaves(depth int) ([]Part, error) {
+	if !strings.HasPrefix(p.mediaType(), "multipart/") {
+		if len(p.body.lines) == 0 {
+			return nil, nil
+		}
+		return []Part{p}, nil
+	}
+	contentType, _ := p.header("Content-Type")
+	if depth == maxNesting {
+		return nil, contentType.line.errorf(0, "MIME documents are nested more than %d deep", maxNesting)
+	}
+	sections, err := p.body.sections(contentType)
+	if err != nil {
+		return nil, err
+	}
+	var parts []Part
+	for _, section := range sections {
+		child, err := readPart(section)
+		if err != nil {
+			return nil, err
+		}
+		leaves, err := child.leaves(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, leaves...)
+	}
+	return parts, nil
+}
+
+// sections cuts a multipart body at the boundary that contentType declares.
+func (t Text) sections(contentType header) ([]Text, error) {
+	var boundary string
+	if m := boundaryParameter.FindStringSubmatch(contentType.value); m != nil {
+		boundary = strings.TrimRight(m[1]+m[2], blanks)
+	}
+	if boundary == "" {
+		return nil, contentType.line.errorf(0, "the MIME boundary is missing: add `; boundary=\"...\"`")
+	}
+	opening, closing := "--"+boundary, "--"+boundary+"--"
+
+	var sections []Text
+	start, closed := -1, false
+	for i, line := range t.lines {
+		line = strings.TrimRight(line, blanks)
+		switch {
+		case closed:
+			if line == opening || mimeStart.MatchString(line) {
+				return nil, t.errorf(i, "this part would be lost: it follows the closing MIME boundary %s", quote(closing))
+			}
+		case line == opening, line == closing:
+			if start >= 0 {
+				sections = append(sections, t.slice(start, i))
+			} else if lost := slices.IndexFunc(t.lines[:i], mimeStart.MatchString); lost >= 0 {
+				return nil, t.errorf(lost, "the MIME boundary %s is missing before this part", quote(opening))
+			}
+			start, closed = i+1, line == closing
+		}
+	}
+	switch {
+	case start < 0:
+		return nil, contentType.line.errorf(0, "the MIME boundary %s is missing: no line begins a part with it", quote(opening))
+	case !closed:
+		return nil, t.errorf(len(t.lines)-1, "the closing MIME boundary %s is missing after this line", quote(closing))
+	}
+	return sections, nil
+}
+
+// Multipart joins parts into one MIME document without carriage returns. Its
+// boundary is // unless a part contains that.
+func Multipart(parts []Part) []byte {
+	texts := make([]string, len(parts))
+	for i, p := range parts {
+		var b strings.Builder
+		p = p.sevenBit()
+		for _, h := range p.headers {
+			fmt.Fprintf(&b, "%s: %s\n", h.name, h.value)
+		}
+		texts[i] = b.String() + "\n" + p.body.String()
+	}
+	boundary := freeBoundary(strings.Join(texts, ""))
+	document := fmt.Appendf(nil, "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=%q\n", boundary)
+	for _, text := range texts {
+		document = fmt.Appendf(document, "\n--%s\n%s", boundary, text)
+	}
+	return fmt.Appendf(document, "\n--%s--\n", boundary)
+}
+
+func freeBoundary(content string) string {
+	if !strings.Contains(content, "--//") {
+		return "//"
+	}
+	// No text contains its own digest.
+	return fmt.Sprintf("%x", sha256.Sum224([]byte(content)))
+}

@@ -1,0 +1,107 @@
+package userdata
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	windowsTakes = "Windows takes PowerShell, with or without <powershell> tags"
+	// launchOptions are the tags that EC2Launch reads beside a script.
+	launchOptions = `persist|detach|runAsLocalSystem|powershellArguments`
+)
+
+var (
+	powerShellTag   = regexp.MustCompile(`(?i)</?powershell>`)
+	powerShellBlock = regexp.MustCompile(`(?is)^<powershell>(.*?)</powershell>`)
+	siblingBlock    = regexp.MustCompile(`(?is)^(<script>.*?</script>|<(` + launchOptions + `)>[^<]*</(` + launchOptions + `)>)`)
+	optionLine      = regexp.MustCompile(`(?i)^\s*<(` + launchOptions + `)>[^<]*</(` + launchOptions + `)>\s*$`)
+	powerShellBang  = regexp.MustCompile(`^\s*#!.*\b(pwsh|powershell)\b`)
+)
+
+// Windows is user data for EC2Launch.
+type Windows struct {
+	script   string   // PowerShell, without tags
+	siblings []string // elements that belong outside the tags, such as <persist>
+}
+
+// ParseWindows reads PowerShell that may already be wrapped in tags.
+func ParseWindows(input string) (Windows, error) {
+	t, err := read(input)
+	if err != nil {
+		return Windows{}, err
+	}
+	found, at := t.detect()
+	switch {
+	case found == formatPowerShell && (powerShellTag.MatchString(t.String()) || !optionLine.MatchString(t.lines[at])):
+		return readTagged(t.slice(at, len(t.lines)))
+	case found == formatPowerShell, found == formatPlain, found == formatScript && powerShellBang.MatchString(t.lines[0]):
+		return readBare(t)
+	default:
+		return Windows{}, t.wrongFormat(windowsTakes)
+	}
+}
+
+func readBare(t Text) (Windows, error) {
+	for i, line := range t.lines {
+		if powerShellTag.MatchString(line) {
+			return Windows{}, t.errorf(i, "<powershell> tags must enclose the whole script, and cannot appear inside it")
+		}
+	}
+	// Options count only at either end: between, they may be in a here-string.
+	var w Windows
+	from, to := 0, len(t.lines)
+	for ; from < to && (optionLine.MatchString(t.lines[from]) || isBlank(t.lines[from])); from++ {
+		w.siblings = append(w.siblings, t.lines[from])
+	}
+	for from < to && (optionLine.MatchString(t.lines[to-1]) || isBlank(t.lines[to-1])) {
+		to--
+	}
+	w.siblings = append(w.siblings, t.lines[to:]...)
+	w.script = t.slice(from, to).trim().String()
+	return w, nil
+}
+
+func readTagged(t Text) (Windows, error) {
+	var w Windows
+	whole := t.String()
+	lineOf := func(rest string) int { return strings.Count(whole[:len(whole)-len(rest)], "\n") }
+	for rest := whole; ; {
+		if rest = strings.TrimLeft(rest, blanks+"\n"); rest == "" {
+			return w, nil
+		}
+		var element, inside string
+		if m := powerShellBlock.FindStringSubmatch(rest); m != nil {
+			element, inside = m[0], m[1]
+			w.script += split(inside).trim().String()
+		} else if element = siblingBlock.FindString(rest); element != "" {
+			inside = element
+			w.siblings = append(w.siblings, element)
+		} else if powerShellStart.MatchString(rest) {
+			return Windows{}, t.errorf(lineOf(rest), "this tag is never closed")
+		} else {
+			return Windows{}, t.errorf(lineOf(rest), "this is outside the <powershell> tags, where it would not run")
+		}
+		if powerShellTag.MatchString(inside) {
+			return Windows{}, t.errorf(lineOf(rest), "this block has another <powershell> tag inside it")
+		}
+		rest = rest[len(element):]
+	}
+}
+
+// Encode returns one <powershell> block that runs the user's script, then last.
+func (w Windows) Encode(last string) []byte {
+	var b strings.Builder
+	b.WriteString("<powershell>\n")
+	if w.script != "" {
+		// The blank line ends a continuation that the script may have left open.
+		b.WriteString(w.script + "\n")
+	}
+	b.WriteString(last + "\n</powershell>\n")
+	for _, sibling := range w.siblings {
+		if !isBlank(sibling) {
+			b.WriteString(strings.TrimSpace(sibling) + "\n")
+		}
+	}
+	return []byte(b.String())
+}
