@@ -1,0 +1,190 @@
+# Each setting becomes one of the controller's environment variables. An empty
+# one is left to the controller's default; 0 and false are passed on. They may
+# hold template expressions, except for the feature gates and the two policies.
+settings:
+  # The name of the cluster. Required.
+  clusterName: ""
+  # The URL at which nodes reach the API server. Empty: ask EKS.
+  clusterEndpoint: ""
+  # The CA that nodes trust, in base64. Empty: the one that the controller trusts.
+  clusterCABundle: ""
+  # Take the Kubernetes version from EKS rather than from the API server.
+  eksControlPlane: false
+  # Make no calls to the Pricing API, and clean up no instance profiles.
+  isolatedVPC: false
+  # Skip the dry runs that check whether a class may launch instances.
+  disableDryRun: false
+  # Launch nothing in a zone that the cluster has been shifted away from.
+  enableZonalShift: false
+  # The fraction of an instance's memory that its kubelet is assumed not to see.
+  vmMemoryOverheadPercent: 0.075
+  # Network interfaces that do not count towards a node's pod limit.
+  reservedENIs: "0"
+  # How often images and subnets are looked up again. At least 1m.
+  amiRefreshInterval: 1m
+  subnetRefreshInterval: 1m
+
+  # Pending pods are scheduled together until none has come for batchIdleDuration,
+  # and for batchMaxDuration at most.
+  batchIdleDuration: 1s
+  batchMaxDuration: 10s
+  # Respect or Ignore the scheduling preferences of pods.
+  preferencePolicy: Respect
+  # Strict or BestEffort: whether a NodePool's minValues may be relaxed.
+  minValuesPolicy: Strict
+  # Provision nothing for pods with dynamic resource claims.
+  ignoreDRARequests: true
+  # Drop the metrics and events about the state of the cluster.
+  disableClusterStateObservability: false
+  # Export offering metrics for every instance type, not only for those in use.
+  allOfferingMetrics: false
+
+  # The name, URL or ARN of the SQS queue that announces interruptions.
+  interruptionQueue: ""
+  # How often EC2 is asked for failed status checks and scheduled maintenance.
+  instanceStatusInterval: 1m
+  # Free the EBS volumes of a node as soon as EC2 proves it terminated.
+  releaseVolumes: true
+  # A URL that gets one JSON POST for each notice. If it holds a token, name a
+  # Secret in the release's namespace instead.
+  notificationURL: ""
+  notificationURLSecret:
+    name: ""
+    key: url
+
+  # Also drain nodes that have no NodeClaim, such as those of Auto Scaling groups.
+  drainUnmanagedNodes: false
+  # The instance tag that opts such a node in.
+  managedTag: aws-node-termination-handler/managed
+  # The lifecycle hook to complete. Empty: find it from the notice or the group.
+  lifecycleHookName: ""
+  # How long the drain of such a node may take.
+  unmanagedDrainTimeout: 1h
+  # Leave such nodes alone on a rebalance recommendation.
+  unmanagedIgnoreRebalance: false
+  # Only report what would be done to such nodes.
+  unmanagedDryRun: false
+
+  featureGates:
+    # Launch into capacity reservations.
+    reservedCapacity: true
+    # Replace nodes that stay unhealthy.
+    nodeRepair: false
+    # Replace spot nodes with cheaper spot nodes.
+    spotToSpotConsolidation: false
+    # Let NodeOverlays change the price and capacity of instance types.
+    nodeOverlay: false
+    # Allow NodePools with a fixed number of replicas.
+    staticCapacity: false
+    # Keep spare capacity for CapacityBuffers.
+    capacityBuffer: false
+
+# debug, info or error.
+logLevel: info
+logOutputPaths: [stdout]
+logErrorOutputPaths: [stderr]
+
+controller:
+  image:
+    # No image is published. Push one with `make image` and name it here.
+    repository: localhost/tenon
+    # Empty: the chart's appVersion.
+    tag: ""
+    digest: ""
+  containerName: controller
+  # More variables. One with the name of a chart's variable replaces it.
+  env: []
+  envFrom: []
+  resources: {}
+  # The rest of the container's security context is fixed.
+  securityContext:
+    appArmorProfile: {}
+    seLinuxOptions: {}
+    seccompProfile: {}
+  # Mounts for the controller and for every sidecar.
+  extraVolumeMounts: []
+  # More containers for the pod, and mounts for them alone.
+  sidecarContainer: []
+  sidecarVolumeMounts: []
+  metrics:
+    port: 8080
+  healthProbe:
+    port: 8081
+
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The name is part of the Deployment's selector, which an upgrade cannot change.
+nameOverride: ""
+fullnameOverride: ""
+# For every object of the release.
+additionalLabels: {}
+additionalAnnotations: {}
+
+serviceAccount:
+  create: true
+  # Empty: the full name. IRSA and Pod Identity are bound to this name.
+  name: ""
+  annotations: {}
+# More rules for the controller's "-core" ClusterRole.
+additionalClusterRoleRules: []
+
+replicas: 2
+revisionHistoryLimit: 10
+strategy:
+  rollingUpdate:
+    maxUnavailable: 1
+podDisruptionBudget:
+  name: karpenter
+  maxUnavailable: 1
+
+podLabels: {}
+podAnnotations: {}
+podSecurityContext:
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: system-cluster-critical
+schedulerName: default-scheduler
+terminationGracePeriodSeconds: null
+hostNetwork: false
+# Use Default if the cluster's DNS runs only on nodes that Tenon launches.
+dnsPolicy: ClusterFirst
+dnsConfig: {}
+initContainers: []
+extraVolumes: []
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - key: CriticalAddonsOnly
+    operator: Exists
+# A pod term or spread constraint with no labelSelector selects the controller.
+affinity:
+  # The controller must not run on a node that it could take away.
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - key: karpenter.sh/nodepool
+              operator: DoesNotExist
+  podAntiAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      - topologyKey: kubernetes.io/hostname
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: DoNotSchedule
+
+service:
+  annotations: {}
+
+# Rendered only in a cluster that has the Prometheus operator's API.
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  relabelings: []
+  metricRelabelings: []
+  # More fields for the endpoint, such as interval.
+  endpointConfig: {}
+  sampleLimit: null
