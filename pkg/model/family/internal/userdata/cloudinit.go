@@ -65,7 +65,7 @@ func (l *linuxParser) parse(input string) (Linux, error) {
 	}
 	l.budget = MaxInput
 	for _, p := range parts {
-		if err := l.add(p.tidy()); err != nil {
+		if err := l.add(p); err != nil {
 			return Linux{}, err
 		}
 	}
@@ -98,7 +98,7 @@ func (l *linuxParser) add(p Part) error {
 	if err != nil {
 		return err
 	}
-	switch {
+	switch p = p.tidy(); {
 	case p.mediaType() != typeNodeConfig:
 		l.result.Parts = append(l.result.Parts, p)
 		err = l.checkCloudInit(p.mediaType(), content)

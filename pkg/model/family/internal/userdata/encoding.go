@@ -20,6 +20,8 @@ const (
 
 var (
 	asciiCharset = regexp.MustCompile(`(?i)charset="?us-ascii"?`)
+	base64Text   = regexp.MustCompile(`^[A-Za-z0-9+/=\s]+$`)
+	noBlanks     = strings.NewReplacer(" ", "", "\t", "")
 	gzipMagic    = []byte{0x1f, 0x8b}
 )
 
@@ -28,9 +30,15 @@ func (p Part) encoding() string {
 	return strings.ToLower(strings.TrimSpace(h.value))
 }
 
+// isBase64 allows for nodeadm, which decodes base64 whatever the headers say.
+func (p Part) isBase64() bool {
+	return p.encoding() == "base64" ||
+		p.mediaType() == typeNodeConfig && p.encoding() != quotedPrintable && base64Text.MatchString(p.body.String())
+}
+
 // tidy removes from a part the white space that its reader would trip over.
 func (p Part) tidy() Part {
-	if p.encoding() == "base64" {
+	if p.isBase64() {
 		p.body.lines = strings.Fields(p.body.String())
 	} else if p.body.markedType() != "" {
 		p.body = p.body.withFirst(strings.TrimSpace(p.body.lines[0]))
@@ -49,14 +57,13 @@ func (p Part) decode(budget *int) (Text, bool, error) {
 			return Text{}, false, p.body.errorf(0, "this part is not valid quoted-printable: %v", err)
 		}
 	}
-	// nodeadm tries base64 whatever the headers say.
-	if declared := p.encoding() == "base64"; declared || p.mediaType() == typeNodeConfig {
-		decoded, err := base64.StdEncoding.DecodeString(string(content))
-		var corrupt base64.CorruptInputError
-		if err == nil {
-			content = decoded
-		} else if declared && errors.As(err, &corrupt) {
-			line := bytes.Count(content[:min(int(corrupt), len(content))], []byte("\n"))
+	if p.isBase64() {
+		// The decoder skips line feeds, so its offset gives the line.
+		text := noBlanks.Replace(string(raw))
+		var err error
+		content, err = base64.StdEncoding.DecodeString(text)
+		if corrupt := base64.CorruptInputError(0); errors.As(err, &corrupt) {
+			line := strings.Count(text[:min(int(corrupt), len(text))], "\n")
 			return Text{}, false, p.body.errorf(line, "this part is not valid base64")
 		}
 	}

@@ -44,7 +44,7 @@ var markers = []struct{ prefix, mediaType string }{
 var (
 	mimeStart       = regexp.MustCompile(`(?i)^(mime-version|content-type):`)
 	headlessMIME    = regexp.MustCompile(`(?i)^--\S+\s*\n\s*content-type:`)
-	yamlStart       = regexp.MustCompile(`^(---(\s|$)|%YAML|\{\s*["']?\w+["']?\s*:|["']?[\w.-]+["']?[ \t]*:(\s|$))`)
+	yamlStart       = regexp.MustCompile(`^(---(\s|$)|%YAML|\{\s*["']?\w+["']?\s*:|["']?[\w.-]{2,}["']?[ \t]*:(\s|$))`)
 	nodeConfigMark  = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?node\.eks\.aws|kind["']?\s*:\s*["']?NodeConfig`)
 	settingsStart   = regexp.MustCompile(`^(\[+\s*["']?settings\b|["']?settings["']?\.\S+\s*=)`)
 	powerShellStart = regexp.MustCompile(`(?i)^<(powershell|script|` + launchOptions + `)>`)

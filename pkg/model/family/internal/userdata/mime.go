@@ -15,9 +15,9 @@ const maxNesting = 8
 var (
 	headerLine = regexp.MustCompile(`^[A-Za-z][\w-]*:`)
 	// knownHeader matches what is surely a header, even after a blank line.
-	knownHeader = regexp.MustCompile(`(?i)^(content-[a-z-]+|mime-version|(x-)?merge-type|launch-index):`)
-	// nodeConfigKey looks like a header when the blank line before it is missing.
-	nodeConfigKey = regexp.MustCompile(`^(apiVersion|kind|metadata|spec):`)
+	knownHeader   = regexp.MustCompile(`(?i)^(content-[a-z-]+|mime-version|(x-)?merge-type|launch-index):`)
+	nodeConfigKey = regexp.MustCompile(`^(apiVersion|kind|metadata|spec)$`)
+	yamlKey       = regexp.MustCompile(`^[a-z]\w*$`)
 	// People leave boundaries such as // unquoted, which mime.ParseMediaType refuses.
 	boundaryParameter = regexp.MustCompile(`(?i);\s*boundary\s*=\s*(?:"([^"]*)"|([^\s;"]+))`)
 )
@@ -40,6 +40,11 @@ func (p Part) header(name string) (header, bool) {
 		return header{}, false
 	}
 	return p.headers[i], true
+}
+
+func (p Part) has(name string) bool {
+	_, ok := p.header(name)
+	return ok
 }
 
 func (p Part) mediaType() string {
@@ -85,27 +90,35 @@ func dedent(t Text) Text {
 // readPart separates headers from the body, whether or not a blank line does.
 func readPart(t Text) (Part, error) {
 	var p Part
-	var afterBlank bool
+	end := 0 // of the headers
+scan:
 	for i, line := range t.lines {
-		switch {
+		adjacent := i == end
+		name, value, _ := strings.Cut(line, ":")
+		switch last := len(p.headers) - 1; {
 		case isBlank(line):
-			afterBlank = true
 			continue
-		case len(p.headers) > 0 && strings.ContainsAny(line[:1], blanks) &&
-			(!afterBlank || strings.HasSuffix(p.headers[len(p.headers)-1].value, ";") && strings.Contains(line, "=")):
-			p.headers[len(p.headers)-1].value += " " + strings.Trim(line, blanks)
-		case knownHeader.MatchString(line), !afterBlank && headerLine.MatchString(line) && !nodeConfigKey.MatchString(line):
-			name, value, _ := strings.Cut(line, ":")
+		case last >= 0 && strings.ContainsAny(line[:1], blanks) &&
+			(adjacent || strings.HasSuffix(p.headers[last].value, ";") && strings.Contains(line, "=")):
+			p.headers[last].value += " " + strings.Trim(line, blanks)
+		case adjacent && headerLine.MatchString(line), knownHeader.MatchString(line) && !p.has(name):
 			p.headers = append(p.headers, header{name: name, value: strings.Trim(value, blanks), line: t.slice(i, i+1)})
 		default:
-			p.body = t.slice(i, len(t.lines)).trim()
-			return p, nil
+			break scan
 		}
 		if strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {
 			return Part{}, t.errorf(i, "a MIME header cannot hold a control character")
 		}
-		afterBlank = false
+		end = i + 1
 	}
+	// YAML looks like more headers when the blank line before it is missing.
+	separated := len(t.slice(end, len(t.lines)).trim().lines) > 0 && isBlank(t.lines[end])
+	if i := slices.IndexFunc(p.headers, func(h header) bool {
+		return nodeConfigKey.MatchString(h.name) || !separated && yamlKey.MatchString(h.name)
+	}); i >= 0 {
+		end, p.headers = p.headers[i].line.offset-t.offset, p.headers[:i]
+	}
+	p.body = t.slice(end, len(t.lines)).trim()
 	return p, nil
 }
 
