@@ -188,3 +188,61 @@ serviceMonitor:
   # More fields for the endpoint, such as interval.
   endpointConfig: {}
   sampleLimit: null
+
+# A DaemonSet that reports interruption notices from instance metadata, with no
+# queue and no IAM. See docs/agent.md.
+agent:
+  enabled: false
+  # On IPv6-only instances, http://[fd00:ec2::254].
+  metadataEndpoint: http://169.254.169.254
+  pollInterval: 2s
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+    limits: {memory: 64Mi}
+  priorityClassName: system-node-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+    - operator: Exists
+  affinity:
+    # These kinds of node have no metadata service, or are not ours to drain.
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms:
+          - matchExpressions:
+              - key: eks.amazonaws.com/compute-type
+                operator: NotIn
+                values: [fargate, hybrid, auto]
+
+# An admission webhook that delays the SIGTERM of annotated pods. See
+# docs/termination-delay.md.
+webhook:
+  enabled: false
+  annotation: k8s.smp.io/delayed-termination
+  # For pods that do not set their own. At most 3600.
+  delaySeconds: 10
+  port: 8443
+  # For clusters whose API server cannot reach pod addresses.
+  hostNetwork: false
+  tls:
+    # A TLS Secret of your own. Empty: the webhook issues and renews a certificate.
+    secretName: ""
+    # With secretName, either its authority in PEM or its cert-manager Certificate.
+    caBundle: ""
+    certManagerCertificate: ""
+  httpHook:
+    # A cluster IP on which to serve /delay, for pods whose hooks call it.
+    serviceIP: ""
+    # Give new pods such a hook in place of a native sleep. Needed before Kubernetes 1.30.
+    inject: false
+    port: 8080
+  replicas: 2
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+  priorityClassName: system-cluster-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+    - key: CriticalAddonsOnly
+      operator: Exists
+  affinity: {}

@@ -1,0 +1,51 @@
+{{- if (.Values.webhook).enabled }}
+{{- $name := include "karpenter.part.name" (list . "webhook") }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook") | nindent 2 }}
+{{- if not .Values.webhook.tls.secretName }}
+---
+# The webhook fills this in. With no data here, an upgrade leaves the certificate alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ quote $name }}]
+    verbs: [list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ quote $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook" (dict "namespace" false)) | nindent 2 }}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ quote $name }}]
+    verbs: [list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "karpenter.part.metadata" (list . "webhook" (dict "namespace" false)) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ quote $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+{{- end }}
