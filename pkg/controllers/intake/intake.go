@@ -1,0 +1,199 @@
+// Package intake listens to the three sources of notices (the queue, the status poll and the node agents) and saves
+// each notice on the NodeClaim or Node that it concerns. Other controllers act on what is saved, so a slow drain
+// never holds up a message, and a crash loses nothing.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/patrickmn/go-cache"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+	"github.com/karpenter-tenon/tenon/pkg/providers/autoscaling"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instancestatus"
+	"github.com/karpenter-tenon/tenon/pkg/providers/ledger"
+	"github.com/karpenter-tenon/tenon/pkg/providers/queue"
+)
+
+const (
+	// instanceIndex finds NodeClaims and Nodes by instance ID. Names will not do: they recur with addresses.
+	instanceIndex = "tenon.instanceID"
+	// unlaunched is the index value of a NodeClaim that has no instance yet.
+	unlaunched = "unlaunched"
+)
+
+// Dependencies are what the controller works with.
+type Dependencies struct {
+	Cache     client.Reader
+	Ledgers   *ledger.Store
+	Recorder  events.Recorder
+	Clock     clock.Clock
+	Instances *instance.Provider
+	Status    *instancestatus.Provider
+	Groups    *autoscaling.Provider
+	// Queue is nil if there is none.
+	Queue *queue.Provider
+}
+
+// Options are the controller's settings.
+type Options struct {
+	PollInterval time.Duration
+	// Unmanaged turns on notices for the nodes in Scope, and DryRun reduces those to log lines.
+	Unmanaged, DryRun bool
+	Scope             notice.Scope
+}
+
+// Controller runs the three sources.
+type Controller struct {
+	deps    Dependencies
+	options Options
+	// logged holds the lines of a dry run, which has no ledger to tell it what is news.
+	logged *cache.Cache
+}
+
+// New returns the controller.
+func New(deps Dependencies, options Options) *Controller {
+	return &Controller{deps: deps, options: options, logged: cache.New(time.Hour, 0)}
+}
+
+// Register adds the sources to the manager. They run on the leader.
+func (c *Controller) Register(ctx context.Context, m manager.Manager) error {
+	indexer := m.GetFieldIndexer()
+	errs := []error{
+		indexer.IndexField(ctx, &karpv1.NodeClaim{}, instanceIndex, func(o client.Object) []string {
+			if providerID := o.(*karpv1.NodeClaim).Status.ProviderID; providerID != "" {
+				return indexValue(providerID)
+			}
+			return []string{unlaunched}
+		}),
+		indexer.IndexField(ctx, &corev1.Node{}, instanceIndex, func(o client.Object) []string {
+			return indexValue(o.(*corev1.Node).Spec.ProviderID)
+		}),
+		m.Add(manager.RunnableFunc(c.pollStatus)),
+		c.watchAgents(m),
+	}
+	if c.deps.Queue != nil {
+		errs = append(errs, m.Add(manager.RunnableFunc(c.readQueue)))
+	}
+	return errors.Join(errs...)
+}
+
+func indexValue(providerID string) []string {
+	if id, ok := instance.ParseProviderID(providerID); ok {
+		return []string{id}
+	}
+	return nil
+}
+
+// claim returns nil if the instance has no NodeClaim.
+func (c *Controller) claim(ctx context.Context, instanceID string) (*karpv1.NodeClaim, error) {
+	var list karpv1.NodeClaimList
+	if err := c.deps.Cache.List(ctx, &list, client.MatchingFields{instanceIndex: instanceID}, client.Limit(1)); err != nil {
+		return nil, fmt.Errorf("finding the NodeClaim of %s: %w", instanceID, err)
+	}
+	if len(list.Items) == 0 {
+		return nil, nil
+	}
+	return &list.Items[0], nil
+}
+
+// node returns nil if the instance has no Node.
+func (c *Controller) node(ctx context.Context, instanceID string) (*corev1.Node, error) {
+	var list corev1.NodeList
+	if err := c.deps.Cache.List(ctx, &list, client.MatchingFields{instanceIndex: instanceID}, client.Limit(1)); err != nil {
+		return nil, fmt.Errorf("finding the Node of %s: %w", instanceID, err)
+	}
+	if len(list.Items) == 0 {
+		return nil, nil
+	}
+	return &list.Items[0], nil
+}
+
+// covers reports whether a node without a NodeClaim is ours to drain. It is if its instance has opted in, and also
+// while a notice that we took up lasts, so that the hook which follows an agent's report is answered.
+func (c *Controller) covers(ctx context.Context, node *corev1.Node, instanceID string) (bool, error) {
+	if !c.options.Unmanaged || !notice.Unmanaged(node) {
+		return false, nil
+	}
+	for _, r := range notice.Read(node.Annotations) {
+		if r.Active() {
+			return true, nil
+		}
+	}
+	found, err := c.deps.Instances.Describe(ctx, instanceID)
+	if errors.Is(err, instance.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && c.options.Scope.Covers(found.Tags), err
+}
+
+// save merges notices into the object's ledger, and announces those that are news.
+func (c *Controller) save(ctx context.Context, obj client.Object, source notice.Source, notices []notice.Notice) error {
+	_, isClaim := obj.(*karpv1.NodeClaim)
+	var relevant []notice.Notice
+	for _, n := range notices {
+		if !isClaim || !n.Kind.Lifecycle() {
+			relevant = append(relevant, n)
+		}
+	}
+	if !isClaim && c.options.DryRun {
+		for _, n := range relevant {
+			c.logDryRun(ctx, n)
+		}
+		return nil
+	}
+	var news []notice.Record
+	err := c.deps.Ledgers.Update(ctx, obj, func(l *notice.Ledger) {
+		if source == notice.Queue {
+			news = l.Hear(source, c.deps.Clock.Now(), relevant...)
+		} else {
+			news = l.Sync(source, c.deps.Clock.Now(), relevant...)
+		}
+	})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for _, r := range news {
+		c.announce(ctx, obj, source, r)
+	}
+	return nil
+}
+
+func (c *Controller) announce(ctx context.Context, obj client.Object, source notice.Source, r notice.Record) {
+	countNotice(source, r.Kind)
+	log.FromContext(ctx).Info("received a notice", "object", obj.GetName(), "kind", r.Kind, "source", source, "notice", r.String())
+	event := events.Event{Type: corev1.EventTypeWarning, Reason: r.Kind.Reason(), Message: r.String()}
+	if r.Kind == notice.Rebalance || r.Kind == notice.Launch {
+		event.Type = corev1.EventTypeNormal
+	}
+	ledger.Publish(ctx, c.deps.Cache, c.deps.Recorder, obj, event)
+}
+
+func (c *Controller) logDryRun(ctx context.Context, n notice.Notice) {
+	c.logged.DeleteExpired()
+	if !n.Over && c.logged.Add(n.InstanceID+"/"+string(n.Kind), nil, cache.DefaultExpiration) == nil {
+		dryRunNotices.WithLabelValues(string(n.Kind)).Inc()
+		log.FromContext(ctx).Info("dry run: would act on a notice", "instance", n.InstanceID, "kind", n.Kind)
+	}
+}
+
+// pause returns false if the context ends first.
+func (c *Controller) pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-c.deps.Clock.After(d):
+		return true
+	}
+}

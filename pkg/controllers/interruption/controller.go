@@ -1,0 +1,201 @@
+// Package interruption acts on the notices saved on NodeClaims, by the policy of each claim's class. The core does
+// the draining and replacing: this package deletes the claim, sets its deadline, or lets it drift.
+package interruption
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/patrickmn/go-cache"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/metrics"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+	"github.com/karpenter-tenon/tenon/pkg/providers/ledger"
+)
+
+const (
+	workers = 200
+	// review is how often a notice that has not led to a deletion is weighed again, since policies and pools change.
+	review = 30 * time.Second
+	// recent is how long after a warning its pool is worth avoiding.
+	recent = 3 * time.Minute
+)
+
+// Pools remembers which spot pools launches should avoid.
+type Pools interface {
+	Interrupted(instanceType, zone string)
+	Flagged(instanceType, zone string)
+	IsFlagged(instanceType, zone string) bool
+}
+
+// Dependencies are what the controller works with.
+type Dependencies struct {
+	Cache client.Reader
+	// Writer should have a rate limit of its own, or the drains that it starts would slow the remaining deletions.
+	Writer   client.Writer
+	Ledgers  *ledger.Store
+	Recorder events.Recorder
+	Clock    clock.PassiveClock
+	Pools    Pools
+	// ExhaustReservation stops launches into a capacity reservation.
+	ExhaustReservation func(id string)
+	InstanceTypes      func(context.Context, *karpv1.NodePool) ([]*core.InstanceType, error)
+}
+
+// Controller reconciles NodeClaims that have notices or are being drained.
+type Controller struct {
+	deps Dependencies
+	// avoided holds the claims whose pool has been marked, so that a long drain does not keep renewing the mark.
+	avoided *cache.Cache
+}
+
+// New returns the controller.
+func New(deps Dependencies) *Controller {
+	return &Controller{deps: deps, avoided: cache.New(recent, recent)}
+}
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return builder.ControllerManagedBy(m).
+		Named("interruption").
+		For(&karpv1.NodeClaim{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool {
+			class := o.(*karpv1.NodeClaim).Spec.NodeClassRef
+			return class != nil && class.Group == v1.Group && class.Kind == v1.Kind &&
+				(o.GetAnnotations()[v1.AnnotationNotices] != "" || o.GetDeletionTimestamp() != nil)
+		}))).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(reconcile.AsReconciler(m.GetClient(), c))
+}
+
+// Reconcile brings a claim in line with its notices.
+func (c *Controller) Reconcile(ctx context.Context, claim *karpv1.NodeClaim) (reconcile.Result, error) {
+	wait, err := c.respond(ctx, claim)
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (c *Controller) respond(ctx context.Context, claim *karpv1.NodeClaim) (wait time.Duration, err error) {
+	spec, err := classOf(ctx, c.deps.Cache, claim)
+	if err != nil {
+		return 0, err
+	}
+	now, notices := c.deps.Clock.Now(), notice.Read(claim.Annotations)
+	response := notice.Respond(notices, spec.Interruption(), now)
+
+	// Both come before the deletion: it starts the launch of a replacement, and the drain.
+	c.avoidPool(claim, notices)
+	if err := c.annotate(ctx, claim, response.Deadline, spec.MinDelay()); err != nil {
+		return 0, err
+	}
+	if response.Cause != nil && claim.DeletionTimestamp == nil {
+		return 0, c.delete(ctx, claim, *response.Cause)
+	}
+	if !slices.ContainsFunc(notices, notice.Record.Active) {
+		return 0, nil
+	}
+	wait = review
+	if !response.Next.IsZero() {
+		wait = min(wait, response.Next.Sub(now))
+	}
+	if r := notices.Find(notice.Rebalance); r != nil && spec.Interruption().Rebalance == v1.RebalanceReplace {
+		again, err := c.weighRebalance(ctx, claim, *r)
+		return min(wait, again), err
+	}
+	return wait, nil
+}
+
+// classOf gives the defaults for a class that is missing: a warning cannot wait for it.
+func classOf(ctx context.Context, cache client.Reader, claim *karpv1.NodeClaim) (*v1.EC2NodeClassSpec, error) {
+	var class v1.EC2NodeClass
+	if ref := claim.Spec.NodeClassRef; ref != nil {
+		if err := cache.Get(ctx, client.ObjectKey{Name: ref.Name}, &class, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("reading EC2NodeClass %s: %w", ref.Name, err)
+		}
+	}
+	return &class.Spec, nil
+}
+
+func (c *Controller) avoidPool(claim *karpv1.NodeClaim, notices notice.Ledger) {
+	r := notices.Find(notice.Spot, notice.Reservation)
+	if r == nil || c.deps.Clock.Since(r.Heard) >= recent || c.avoided.Add(string(claim.UID), nil, cache.DefaultExpiration) != nil {
+		return
+	}
+	if r.Kind == notice.Spot {
+		c.deps.Pools.Interrupted(claim.Labels[corev1.LabelInstanceTypeStable], claim.Labels[corev1.LabelTopologyZone])
+	} else if id := claim.Labels[v1.LabelCapacityReservationID]; id != "" {
+		c.deps.ExhaustReservation(id)
+	}
+}
+
+// annotate brings the claim's deadline forward, never back, and notes when its Node left the load balancers.
+func (c *Controller) annotate(ctx context.Context, claim *karpv1.NodeClaim, deadline time.Time, minDelay time.Duration) error {
+	current := notice.Deadline(claim)
+	if grace := claim.Spec.TerminationGracePeriod; current.IsZero() && grace != nil && !deadline.IsZero() {
+		// The core writes this deadline only if there is none, so ours must not be the later of the two.
+		deleted := c.deps.Clock.Now()
+		if claim.DeletionTimestamp != nil {
+			deleted = claim.DeletionTimestamp.Time
+		}
+		deadline = slices.MinFunc([]time.Time{deadline, deleted.Add(grace.Duration)}, time.Time.Compare)
+	}
+	times := map[string]time.Time{}
+	if !deadline.IsZero() && (current.IsZero() || deadline.Before(current)) {
+		times[karpv1.NodeClaimTerminationTimestampAnnotationKey] = deadline
+	}
+	if left := notice.LeftLoadBalancers(claim); minDelay > 0 && !left.IsZero() && claim.Annotations[v1.AnnotationLeftLoadBalancers] == "" {
+		times[v1.AnnotationLeftLoadBalancers] = left
+	}
+	if len(times) == 0 {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(claim.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	for key, t := range times {
+		ledger.Annotate(claim, key, t.UTC().Format(time.RFC3339))
+	}
+	if err := c.deps.Writer.Patch(ctx, claim, patch); err != nil {
+		return fmt.Errorf("annotating the NodeClaim: %w", err)
+	}
+	return nil
+}
+
+func (c *Controller) delete(ctx context.Context, claim *karpv1.NodeClaim, cause notice.Record) error {
+	// The precondition keeps a stale copy from being counted twice, or deleted for an event since cancelled.
+	if err := c.deps.Writer.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}); err != nil {
+		return fmt.Errorf("deleting the NodeClaim: %w", err)
+	}
+	reason := string(cause.Kind)
+	if cause.Kind == notice.Maintenance && slices.Index(cause.Sources, notice.Poll) == 0 {
+		reason = "event_status" // the name that dashboards know for an event found by the poll
+	}
+	metrics.NodeClaimsDisruptedTotal.Inc(map[string]string{
+		metrics.ReasonLabel:       reason,
+		metrics.NodePoolLabel:     claim.Labels[karpv1.NodePoolLabelKey],
+		metrics.CapacityTypeLabel: claim.Labels[karpv1.CapacityTypeLabelKey],
+	})
+	log.FromContext(ctx).Info("deleting the NodeClaim on a notice", "kind", cause.Kind)
+	ledger.Publish(ctx, c.deps.Cache, c.deps.Recorder, claim, events.Event{
+		Type: corev1.EventTypeWarning, Reason: "TerminatingOnInterruption", Message: "Draining the node. " + cause.String(),
+	})
+	return nil
+}

@@ -1,0 +1,26 @@
+package interruption
+
+import (
+	"context"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+)
+
+// Delay keeps a drained instance alive for its class's minDelay, and for volumes that still have time to detach.
+type Delay struct {
+	Cache client.Reader
+	Clock clock.PassiveClock
+}
+
+// MayTerminate reports whether the claim's instance has waited long enough.
+func (d Delay) MayTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool, error) {
+	spec, err := classOf(ctx, d.Cache, claim)
+	if err != nil {
+		return false, err
+	}
+	return !d.Clock.Now().Before(notice.HoldUntil(claim, spec.MinDelay())), nil
+}

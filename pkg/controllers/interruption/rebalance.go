@@ -1,0 +1,55 @@
+package interruption
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+)
+
+// settle lets a wave of recommendations arrive before the first of them is weighed against the other pools.
+const settle = 5 * time.Second
+
+// weighRebalance flags the claim's pool, and lets the claim drift for as long as a safer pool exists.
+func (c *Controller) weighRebalance(ctx context.Context, claim *karpv1.NodeClaim, r notice.Record) (again time.Duration, err error) {
+	instanceType, zone := claim.Labels[corev1.LabelInstanceTypeStable], claim.Labels[corev1.LabelTopologyZone]
+	if !c.deps.Pools.IsFlagged(instanceType, zone) {
+		// Flags live in memory. After a restart the other claims' have to come back too before they are compared.
+		c.deps.Pools.Flagged(instanceType, zone)
+		return settle, nil
+	}
+	if wait := settle - c.deps.Clock.Since(r.Heard); wait > 0 {
+		return wait, nil
+	}
+	name := claim.Labels[karpv1.NodePoolLabelKey]
+	if name == "" || claim.DeletionTimestamp != nil {
+		return review, nil
+	}
+	var pool karpv1.NodePool
+	if err := c.deps.Cache.Get(ctx, client.ObjectKey{Name: name}, &pool); err != nil {
+		return 0, fmt.Errorf("reading NodePool %s: %w", name, err)
+	}
+	types, err := c.deps.InstanceTypes(ctx, &pool)
+	if err != nil {
+		return 0, fmt.Errorf("listing the instance types of NodePool %s: %w", name, err)
+	}
+	safer := notice.SaferPoolExists(claim, types, c.deps.Pools.IsFlagged)
+	if !safer {
+		c.deps.Recorder.Publish(events.Event{
+			InvolvedObject: claim, Type: corev1.EventTypeNormal, Reason: "RebalanceDeferred",
+			Message:      "Keeping the node: every other spot pool that it could use is unavailable or also at risk",
+			DedupeValues: []string{string(claim.UID)}, DedupeTimeout: time.Hour,
+		})
+	}
+	return review, c.deps.Ledgers.Update(ctx, claim, func(l *notice.Ledger) {
+		if r := l.Find(notice.Rebalance); r != nil {
+			r.Replace = safer
+		}
+	})
+}

@@ -1,0 +1,144 @@
+// Package notification posts each notice to the notification URL, beside the drain and never in its way.
+package notification
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/patrickmn/go-cache"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+	"github.com/karpenter-tenon/tenon/pkg/providers/ledger"
+	"github.com/karpenter-tenon/tenon/pkg/providers/notify"
+)
+
+const (
+	workers = 8
+	// patience is how long after a notice its notification is still attempted.
+	patience = time.Hour
+)
+
+var attempts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "tenon_notifications_total",
+	Help: "Attempts to post a notice to the notification URL, by result: sent, retried or dropped.",
+}, []string{"result"})
+
+// Controller works on notices rather than objects, because a NodeClaim is often gone before a failing URL is back.
+type Controller struct {
+	ledgers  *ledger.Store
+	notifier *notify.Provider
+	clock    clock.PassiveClock
+	cluster  string
+	// deliveries holds a *delivery by notification ID.
+	deliveries *cache.Cache
+}
+
+// delivery is used by one worker at a time, as the work queue guarantees.
+type delivery struct {
+	notification notify.Notification
+	object       client.Object
+	posted       bool
+}
+
+// New returns the controller.
+func New(ledgers *ledger.Store, notifier *notify.Provider, clk clock.PassiveClock, cluster string) *Controller {
+	return &Controller{ledgers: ledgers, notifier: notifier, clock: clk, cluster: cluster, deliveries: cache.New(2*patience, patience)}
+}
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	enqueue := handler.TypedEnqueueRequestsFromMapFunc(c.pending)
+	return builder.TypedControllerManagedBy[string](m).
+		Named("notification").
+		Watches(&karpv1.NodeClaim{}, enqueue).
+		Watches(&corev1.Node{}, enqueue).
+		WithOptions(controller.TypedOptions[string]{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, time.Minute),
+		}).
+		Complete(c)
+}
+
+// pending returns the IDs of the object's notifications that this process has not yet taken up.
+func (c *Controller) pending(_ context.Context, obj client.Object) []string {
+	var about notify.Notification
+	switch o := obj.(type) {
+	case *karpv1.NodeClaim:
+		about.NodeClaim, about.Node = o.Name, o.Status.NodeName
+		about.InstanceID, _ = instance.ParseProviderID(o.Status.ProviderID)
+	case *corev1.Node:
+		if !notice.Unmanaged(o) { // the core copies a claim's annotations to its Node
+			return nil
+		}
+		about.Node = o.Name
+		about.InstanceID, _ = instance.ParseProviderID(o.Spec.ProviderID)
+	}
+	var ids []string
+	for _, r := range notice.Read(obj.GetAnnotations()) {
+		// A record without a source is an event that was already over when we first heard of it.
+		if r.Notified || c.clock.Since(r.Heard) > patience || (r.Final && len(r.Sources) == 0) {
+			continue
+		}
+		n := about
+		n.ID, n.Cluster, n.Kind, n.Detail, n.Heard, n.Due = identify(n.InstanceID, r), c.cluster, r.Kind, r.Detail, r.Heard, r.Due
+		n.Text = fmt.Sprintf("%s: %s (%s) in cluster %s", r, n.InstanceID, obj.GetName(), c.cluster)
+		if c.deliveries.Add(n.ID, &delivery{notification: n, object: obj}, cache.DefaultExpiration) == nil {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// identify uses only what never changes in a record.
+func identify(instanceID string, r notice.Record) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %s %d", instanceID, r.Kind, r.Detail, r.Heard.Unix()))
+	return fmt.Sprintf("%x", digest[:16])
+}
+
+// Reconcile posts one notification, and notes in the ledger that it did.
+func (c *Controller) Reconcile(ctx context.Context, id string) (reconcile.Result, error) {
+	found, ok := c.deliveries.Get(id)
+	if !ok {
+		return reconcile.Result{}, nil
+	}
+	d := found.(*delivery)
+	if !d.posted {
+		switch err := c.notifier.Post(ctx, d.notification); {
+		case err == nil:
+			attempts.WithLabelValues("sent").Inc()
+		case errors.Is(err, notify.ErrRefused), c.clock.Since(d.notification.Heard) > patience:
+			attempts.WithLabelValues("dropped").Inc()
+			log.FromContext(ctx).Error(err, "giving up on a notification", "notice", d.notification.Text)
+		default:
+			attempts.WithLabelValues("retried").Inc()
+			return reconcile.Result{}, err
+		}
+		d.posted = true
+	}
+	err := c.ledgers.Update(ctx, d.object.DeepCopyObject().(client.Object), func(l *notice.Ledger) {
+		for i, r := range *l {
+			if identify(d.notification.InstanceID, r) == id {
+				(*l)[i].Notified = true
+			}
+		}
+	})
+	return reconcile.Result{}, client.IgnoreNotFound(err)
+}

@@ -1,0 +1,238 @@
+// Package unmanaged drains the nodes that have notices but no NodeClaim, and answers their Auto Scaling lifecycle
+// hooks. It takes the place of aws-node-termination-handler.
+//
+// No pass waits for anything, and all progress is on the Node, so the drain of the leader's own node is finished by
+// the next leader.
+package unmanaged
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+	"github.com/karpenter-tenon/tenon/pkg/providers/autoscaling"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+	"github.com/karpenter-tenon/tenon/pkg/providers/ledger"
+)
+
+const (
+	workers = 100
+	// busy and idle are the pauses between passes, while something is under way and afterwards.
+	busy = 2 * time.Second
+	idle = 30 * time.Second
+)
+
+// Dependencies are what the controller works with.
+type Dependencies struct {
+	Client    client.Client
+	Ledgers   *ledger.Store
+	Recorder  events.Recorder
+	Clock     clock.Clock
+	Instances *instance.Provider
+	Groups    *autoscaling.Provider
+}
+
+// Options are the controller's settings.
+type Options struct {
+	Scope notice.Scope
+	// QueueName is the interruption queue, if any. A hook that notifies another queue or a topic is somebody else's.
+	QueueName string
+	// PodName is the controller's own pod, which is evicted last.
+	PodName string
+	// DrainTimeout is how long a hook is held for a drain that does not finish.
+	DrainTimeout    time.Duration
+	IgnoreRebalance bool
+}
+
+// Controller reconciles Nodes.
+type Controller struct {
+	deps    Dependencies
+	options Options
+
+	mu    sync.Mutex
+	nodes map[string]*memory
+}
+
+// memory spaces out the calls for one Node, and outlives it. Losing it costs a few early calls.
+type memory struct {
+	uid        types.UID
+	instanceID string
+	// held are the hooks to release if the Node is deleted, and its ledger with it.
+	held                 []notice.Hook
+	nextBeat, nextLookup time.Time
+	// admitted is the transition to Ready for which launch hooks have been looked up.
+	admitted time.Time
+}
+
+// New returns the controller.
+func New(deps Dependencies, options Options) *Controller {
+	return &Controller{deps: deps, options: options, nodes: map[string]*memory{}}
+}
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return builder.ControllerManagedBy(m).
+		Named("unmanaged").
+		For(&corev1.Node{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool {
+			return notice.Unmanaged(o.(*corev1.Node))
+		}))).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			// The longest pause has to stay well under the shortest timeout of a hook, 30 seconds.
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, shortestBeat),
+		}).
+		Complete(c)
+}
+
+// Reconcile makes one pass over a Node.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	node := &corev1.Node{}
+	if err := c.deps.Client.Get(ctx, request.NamespacedName, node); client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	}
+	mem, err := c.recall(ctx, request.Name, node)
+	if mem == nil {
+		return reconcile.Result{}, err
+	}
+	wait, err := c.pass(ctx, node, mem)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+// recall returns the Node's memory, or nil if the Node is gone or not ours. It first releases the hooks of an earlier
+// Node of that name.
+func (c *Controller) recall(ctx context.Context, name string, node *corev1.Node) (*memory, error) {
+	c.mu.Lock()
+	mem := c.nodes[name]
+	c.mu.Unlock()
+	if mem != nil && mem.uid != node.UID {
+		for _, hook := range mem.held {
+			if err := c.deps.Groups.Complete(ctx, mem.instanceID, hook); err != nil && !denied(err) {
+				return nil, err
+			}
+		}
+		mem = nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	instanceID, ok := instance.ParseProviderID(node.Spec.ProviderID)
+	if !ok || !notice.Unmanaged(node) {
+		delete(c.nodes, name)
+		return nil, nil
+	}
+	if mem == nil {
+		mem = &memory{uid: node.UID, instanceID: instanceID}
+		c.nodes[name] = mem
+	}
+	return mem, nil
+}
+
+func (c *Controller) pass(ctx context.Context, node *corev1.Node, mem *memory) (wait time.Duration, err error) {
+	mem.held = pendingHooks(notice.Read(node.Annotations).Find(notice.ScaleIn))
+	// First, so that no trouble with the Node or its pods lets a hook time out.
+	if err := c.holdHooks(ctx, node, mem); err != nil {
+		return 0, err
+	}
+	if err := c.expire(ctx, node, mem); err != nil {
+		return 0, err
+	}
+	causes := slices.DeleteFunc(notice.Read(node.Annotations), func(r notice.Record) bool {
+		return !r.Active() || r.Kind == notice.Launch || (r.Kind == notice.Rebalance && c.options.IgnoreRebalance)
+	})
+	if len(causes) == 0 {
+		if err := c.restore(ctx, node); err != nil {
+			return 0, err
+		}
+		return c.admit(ctx, node, mem)
+	}
+	if err := c.cordon(ctx, node, causes); err != nil {
+		return 0, err
+	}
+	remaining, drainErr := c.drain(ctx, node)
+	newest := slices.MaxFunc(causes, func(a, b notice.Record) int { return a.Heard.Compare(b.Heard) })
+	if remaining != "" {
+		if c.deps.Clock.Since(newest.Heard) < c.options.DrainTimeout {
+			return busy, drainErr
+		}
+		c.warn(node, "DrainTimedOut", fmt.Sprintf("Still waiting after %s for %s; lifecycle hooks are held no longer", c.options.DrainTimeout, remaining))
+	}
+	wait, err = c.releaseHooks(ctx, node, mem)
+	return wait, errors.Join(err, drainErr)
+}
+
+// expire ends the events that only the queue announced, once AWS shows the instance back in service.
+func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory) error {
+	notices, drained := notice.Read(node.Annotations), !readProgress(node).Drained.IsZero()
+	var over []notice.Kind
+	for _, r := range notices {
+		if !r.Active() || r.Listed() {
+			continue
+		}
+		var back bool
+		switch r.Kind {
+		case notice.Stopped:
+			back = c.runningSince(ctx, mem.instanceID, time.Time{})
+		case notice.Spot, notice.Reservation, notice.Rebalance:
+			back = drained && c.runningSince(ctx, mem.instanceID, r.Heard)
+		case notice.ScaleIn:
+			launch := notices.Find(notice.Launch)
+			relaunched := launch != nil && launch.Heard.After(r.Heard)
+			back = len(pendingHooks(&r)) == 0 && (relaunched || (drained && c.inService(ctx, mem.instanceID)))
+		default:
+		}
+		if back {
+			over = append(over, r.Kind)
+		}
+	}
+	return c.deps.Ledgers.Update(ctx, node, func(l *notice.Ledger) {
+		for _, kind := range over {
+			if r := l.Find(kind); r != nil && !r.Listed() && len(pendingHooks(r)) == 0 {
+				r.End(c.deps.Clock.Now())
+			}
+		}
+	})
+}
+
+// runningSince and inService answer no when AWS does not answer: the node stays cordoned until a later pass.
+func (c *Controller) runningSince(ctx context.Context, instanceID string, t time.Time) bool {
+	found, err := c.deps.Instances.Describe(ctx, instanceID)
+	return err == nil && found.State == instance.StateRunning && found.LaunchTime.After(t)
+}
+
+func (c *Controller) inService(ctx context.Context, instanceID string) bool {
+	member, err := c.deps.Groups.Member(ctx, instanceID)
+	return err == nil && (member.State == autoscaling.InService || member.State == autoscaling.PendingWait)
+}
+
+func (c *Controller) inform(node *corev1.Node, reason, message string) {
+	c.deps.Recorder.Publish(events.Event{InvolvedObject: node, Type: corev1.EventTypeNormal, Reason: reason, Message: message})
+}
+
+func (c *Controller) warn(node *corev1.Node, reason, message string) {
+	c.deps.Recorder.Publish(events.Event{
+		InvolvedObject: node, Type: corev1.EventTypeWarning, Reason: reason, Message: message,
+		DedupeValues: []string{string(node.UID), message},
+	})
+}

@@ -1,0 +1,220 @@
+package notice
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+)
+
+// Limits that keep the annotation small whatever arrives.
+const (
+	maxMaintenance = 16
+	maxHooks       = 50 // Auto Scaling's own limit for a group
+)
+
+// Record is one event in the life of an instance, however often and by whichever sources it was announced.
+type Record struct {
+	Kind     Kind      `json:"kind"`
+	EventID  string    `json:"eventID,omitempty"`
+	HealthID string    `json:"healthID,omitempty"`
+	Detail   string    `json:"detail,omitempty"`
+	Sources  []Source  `json:"sources,omitempty"`
+	Heard    time.Time `json:"heard"`
+	Due      time.Time `json:"due,omitzero"`
+	// Ended is set once the event no longer applies. The record stays, so that a late copy is recognised.
+	Ended time.Time `json:"ended,omitzero"`
+	// Final means that AWS called the event off, as opposed to no longer listing it.
+	Final bool   `json:"final,omitempty"`
+	Hooks []Hook `json:"hooks,omitempty"`
+	// Replace is set on a rebalance recommendation while a safer spot pool exists.
+	Replace  bool `json:"replace,omitempty"`
+	Notified bool `json:"notified,omitempty"`
+}
+
+// Active reports whether the event still applies.
+func (r Record) Active() bool { return r.Ended.IsZero() }
+
+// Listed reports whether the poll or the agent still lists the event, and so will tell when it ends.
+func (r Record) Listed() bool {
+	return slices.Contains(r.Sources, Poll) || slices.Contains(r.Sources, Agent)
+}
+
+// AddHook notes a lifecycle action, unless it is known already.
+func (r *Record) AddHook(h Hook) {
+	known := func(k Hook) bool { return k.Name == h.Name && (k.Token == h.Token || h.Token == "") }
+	if len(r.Hooks) < maxHooks && !slices.ContainsFunc(r.Hooks, known) {
+		r.Hooks = append(r.Hooks, h)
+	}
+}
+
+// Ledger is all that has been announced about one instance.
+type Ledger []Record
+
+// Read returns the ledger in an object's annotations. A damaged one reads as empty, and the next notice replaces it:
+// refusing to go on would leave the node deaf.
+func Read(annotations map[string]string) Ledger {
+	value := annotations[v1.AnnotationNotices]
+	if value == "" {
+		return nil
+	}
+	var l Ledger
+	if json.Unmarshal([]byte(value), &l) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(l, func(r Record) bool { return r.Kind.Reason() == "" })
+}
+
+// Encode returns the value of the annotation, which is "" for an empty ledger.
+func (l Ledger) Encode() (string, error) {
+	if len(l) == 0 {
+		return "", nil
+	}
+	value, err := json.Marshal(l)
+	if err != nil {
+		return "", fmt.Errorf("encoding notices: %w", err)
+	}
+	return string(value), nil
+}
+
+// Find returns the first active record of one of the kinds, or nil.
+func (l Ledger) Find(kinds ...Kind) *Record {
+	for i := range l {
+		if l[i].Active() && slices.Contains(kinds, l[i].Kind) {
+			return &l[i]
+		}
+	}
+	return nil
+}
+
+// Hear merges notices into the ledger, and returns the records of the events that were news.
+func (l *Ledger) Hear(source Source, now time.Time, notices ...Notice) (news []Record) {
+	now = now.UTC().Truncate(time.Second)
+	for _, n := range notices {
+		i := slices.IndexFunc(*l, n.sameName)
+		if i < 0 {
+			i = slices.IndexFunc(*l, n.sameDate)
+		}
+		fresh := i < 0 || n.revives((*l)[i], source)
+		if i < 0 {
+			if n.Kind == Maintenance && !l.makeRoom(n) {
+				continue
+			}
+			i, *l = len(*l), append(*l, Record{})
+		}
+		r := &(*l)[i]
+		if fresh {
+			*r = Record{Kind: n.Kind, EventID: r.EventID, HealthID: r.HealthID, Detail: n.Detail, Heard: now}
+		}
+		r.merge(n, source, now)
+		if fresh && r.Active() {
+			news = append(news, *r)
+		}
+	}
+	return news
+}
+
+// Sync is Hear for a source that lists all that is pending. An event ends when the last such source drops it.
+func (l *Ledger) Sync(source Source, now time.Time, notices ...Notice) (news []Record) {
+	news = l.Hear(source, now, notices...)
+	for i := range *l {
+		r := &(*l)[i]
+		listed := func(n Notice) bool { return n.sameName(*r) }
+		if !r.Active() || !slices.Contains(r.Sources, source) || slices.ContainsFunc(notices, listed) {
+			continue
+		}
+		r.Sources = slices.DeleteFunc(r.Sources, func(s Source) bool { return s == source })
+		if !r.Listed() {
+			r.End(now)
+		}
+	}
+	return news
+}
+
+// End marks the event as no longer applying.
+func (r *Record) End(now time.Time) {
+	if r.Active() {
+		r.Ended = now.UTC().Truncate(time.Second)
+	}
+}
+
+func (r *Record) merge(n Notice, source Source, now time.Time) {
+	r.EventID, r.HealthID = cmp.Or(r.EventID, n.EventID), cmp.Or(r.HealthID, n.HealthID)
+	switch due := n.Due.UTC().Truncate(time.Second); {
+	case n.Due.IsZero():
+	case r.Due.IsZero():
+		r.Due = due
+	case n.Kind != Maintenance:
+		// Sources differ by a second or two over a reclaim, and the earliest is the safe one.
+		if due.Before(r.Due) {
+			r.Due = due
+		}
+	case source != Queue || !r.Listed():
+		// Maintenance can be rescheduled. A message may be old, so it yields to a source that lists the event.
+		r.Due = due
+	}
+	if n.Over {
+		r.End(now)
+		r.Final = true
+	}
+	if !r.Active() {
+		return
+	}
+	if !slices.Contains(r.Sources, source) {
+		r.Sources = append(r.Sources, source)
+	}
+	if n.Hook != nil {
+		r.AddHook(*n.Hook)
+	}
+}
+
+// sameName identifies an event by its kind alone, since an instance is reclaimed or stopped only once at a time.
+// Maintenance is the exception.
+func (n Notice) sameName(r Record) bool {
+	if n.Kind != Maintenance || r.Kind != Maintenance {
+		return n.Kind == r.Kind
+	}
+	if n.EventID != "" {
+		return n.EventID == r.EventID
+	}
+	return n.HealthID == r.HealthID
+}
+
+// sameDate joins the two names of a maintenance event: EC2 and AWS Health share nothing else.
+func (n Notice) sameDate(r Record) bool {
+	unnamed := (n.EventID != "" && r.EventID == "") || (n.HealthID != "" && r.HealthID == "")
+	return n.Kind == Maintenance && r.Kind == Maintenance && unnamed && n.Due.Truncate(time.Second).Equal(r.Due)
+}
+
+// revives tells a new episode from a late copy of one that has ended.
+func (n Notice) revives(r Record, source Source) bool {
+	if r.Active() || r.Final || n.Over {
+		return false
+	}
+	return source != Queue || n.Issued.After(r.Ended)
+}
+
+// makeRoom keeps the number of maintenance records bounded. Ended ones go first, then the one furthest off.
+func (l *Ledger) makeRoom(n Notice) bool {
+	count, victim := 0, -1
+	for i, r := range *l {
+		if r.Kind != Maintenance {
+			continue
+		}
+		count++
+		if victim < 0 || ((*l)[victim].Active() && (!r.Active() || r.Due.After((*l)[victim].Due))) {
+			victim = i
+		}
+	}
+	if count < maxMaintenance {
+		return true
+	}
+	if v := (*l)[victim]; n.Over || (v.Active() && !n.Due.Before(v.Due)) {
+		return false
+	}
+	*l = slices.Delete(*l, victim, victim+1)
+	return true
+}

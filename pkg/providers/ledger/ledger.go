@@ -1,0 +1,87 @@
+// Package ledger keeps an instance's notices on its NodeClaim or Node.
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+)
+
+const maxAttempts = 10
+
+// Store writes ledgers.
+type Store struct{ api client.Client }
+
+// New takes a client that reads from the API server, not from a cache.
+func New(api client.Client) *Store { return &Store{api: api} }
+
+// Update applies change to the object's ledger, and saves the result if it differs. The write is conditional, so of
+// several callers with the same notice only one sees it as news. After a conflict, change runs again on the newer
+// ledger. On success obj holds what was saved; if the object is gone or replaced the error is NotFound.
+func (s *Store) Update(ctx context.Context, obj client.Object, change func(*notice.Ledger)) error {
+	for attempt := 1; ; attempt++ {
+		l := notice.Read(obj.GetAnnotations())
+		change(&l)
+		value, err := l.Encode()
+		if err != nil || value == obj.GetAnnotations()[v1.AnnotationNotices] {
+			return err
+		}
+		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		Annotate(obj, v1.AnnotationNotices, value)
+		if err = s.api.Patch(ctx, obj, patch); err == nil {
+			return nil
+		}
+		if apierrors.IsConflict(err) && attempt < maxAttempts {
+			err = s.reload(ctx, obj)
+		}
+		if err != nil {
+			return fmt.Errorf("saving the notices of %s: %w", obj.GetName(), err)
+		}
+	}
+}
+
+func (s *Store) reload(ctx context.Context, obj client.Object) error {
+	key, uid := client.ObjectKeyFromObject(obj), obj.GetUID()
+	reflect.ValueOf(obj).Elem().SetZero() // decoding merges into what is there
+	err := s.api.Get(ctx, key, obj)
+	obj.SetName(key.Name)
+	if err == nil && obj.GetUID() != uid { // a Node's name recurs with its address
+		return apierrors.NewNotFound(corev1.Resource("object"), key.Name)
+	}
+	return err
+}
+
+// Annotate sets an annotation in memory, or removes it if the value is empty.
+func Annotate(obj client.Object, key, value string) {
+	annotations := obj.GetAnnotations()
+	switch {
+	case value == "":
+		delete(annotations, key)
+	case annotations == nil:
+		obj.SetAnnotations(map[string]string{key: value})
+	default:
+		annotations[key] = value
+	}
+}
+
+// Publish records an event on the object and, if that is a NodeClaim, on its Node too.
+func Publish(ctx context.Context, cache client.Reader, recorder events.Recorder, obj client.Object, event events.Event) {
+	event.InvolvedObject = obj
+	recorder.Publish(event)
+	if claim, ok := obj.(*karpv1.NodeClaim); ok && claim.Status.NodeName != "" {
+		var node corev1.Node
+		if cache.Get(ctx, client.ObjectKey{Name: claim.Status.NodeName}, &node) == nil && node.Spec.ProviderID == claim.Status.ProviderID {
+			event.InvolvedObject = &node
+			recorder.Publish(event)
+		}
+	}
+}
