@@ -12,12 +12,11 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/family"
 )
 
-// The reasons of the problems that this package finds. Those of user data are the family package's.
+// The reasons of the problems that this package finds. Those of user data and kubelet settings are the family package's.
 const (
 	ReasonTags              = "TagValidationFailed"
 	ReasonSelectors         = "SelectorValidationFailed"
 	ReasonBlockDevices      = "BlockDeviceValidationFailed"
-	ReasonKubelet           = "KubeletValidationFailed"
 	ReasonNetworkInterfaces = "NetworkInterfaceValidationFailed"
 	ReasonRole              = "InvalidRole"
 	ReasonInstanceProfile   = "InvalidInstanceProfile"
@@ -32,7 +31,6 @@ func Class(spec *v1.EC2NodeClassSpec) []*v1.Problem {
 		tags(spec.Tags),
 		problemIn(family.For(spec.Family()).Check(spec)),
 		blockDevices(spec.BlockDeviceMappings),
-		kubelet(spec.Kubelet),
 		interfaces(spec),
 	)
 }
