@@ -1,0 +1,128 @@
+package userdata
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// bottlerocketKubernetes is the table settings.kubernetes. A field of type any takes more than one TOML type.
+type bottlerocketKubernetes struct {
+	ClusterName               string            `toml:"cluster-name"`
+	APIServer                 string            `toml:"api-server"`
+	ClusterCertificate        string            `toml:"cluster-certificate"`
+	ClusterDNS                any               `toml:"cluster-dns-ip"`
+	MaxPods                   int32             `toml:"max-pods"`
+	NodeLabels                map[string]string `toml:"node-labels"`
+	NodeTaints                map[string]any    `toml:"node-taints"`
+	KubeReserved              map[string]string `toml:"kube-reserved"`
+	SystemReserved            map[string]string `toml:"system-reserved"`
+	EvictionHard              map[string]string `toml:"eviction-hard"`
+	EvictionSoft              map[string]string `toml:"eviction-soft"`
+	EvictionSoftGracePeriod   map[string]string `toml:"eviction-soft-grace-period"`
+	EvictionMaxPodGracePeriod int32             `toml:"eviction-max-pod-grace-period"`
+	ImageGCHigh               any               `toml:"image-gc-high-threshold-percent"`
+	ImageGCLow                any               `toml:"image-gc-low-threshold-percent"`
+	CPUCFSQuota               *bool             `toml:"cpu-cfs-quota-enforced"`
+}
+
+// Bottlerocket reads user data as one TOML document of settings.
+func Bottlerocket(data []byte, defaults Kubelet) (Boot, error) {
+	data, err := inflate(data)
+	if err != nil {
+		return Boot{}, err
+	}
+	var document struct {
+		Settings struct {
+			Kubernetes        bottlerocketKubernetes `toml:"kubernetes"`
+			BootstrapCommands map[string]struct {
+				Mode     string     `toml:"mode"`
+				Commands [][]string `toml:"commands"`
+			} `toml:"bootstrap-commands"`
+		} `toml:"settings"`
+	}
+	if err := toml.Unmarshal(data, &document); err != nil {
+		return Boot{}, err
+	}
+	settings := document.Settings.Kubernetes
+	kubelet, err := settings.kubelet()
+	if err != nil {
+		return Boot{}, fmt.Errorf("settings.kubernetes.%w", err)
+	}
+	if len(kubelet.EvictionHard) > 0 {
+		defaults.EvictionHard = nil // the defaults are the kubelet's own, and give way as a whole
+	}
+	boot := Boot{Cluster: Cluster{Name: settings.ClusterName, Endpoint: settings.APIServer, CA: settings.ClusterCertificate}}
+	for _, group := range document.Settings.BootstrapCommands {
+		for _, command := range group.Commands {
+			binds := len(command) >= 3 && slices.Equal(command[:3], []string{"apiclient", "ephemeral-storage", "bind"})
+			boot.RAID0 = boot.RAID0 || binds && (group.Mode == "always" || group.Mode == "once")
+		}
+	}
+	boot.Kubelet, err = defaults.overlay(kubelet).start("")
+	return boot, err
+}
+
+// kubelet converts the table. Its errors start with the offending key.
+func (s bottlerocketKubernetes) kubelet() (k Kubelet, err error) {
+	if err := require(field{"cluster-name", s.ClusterName}, field{"api-server", s.APIServer}, field{"cluster-certificate", s.ClusterCertificate}); err != nil {
+		return k, err
+	}
+	k = Kubelet{
+		Labels: s.NodeLabels, MaxPods: s.MaxPods, KubeReserved: s.KubeReserved, SystemReserved: s.SystemReserved,
+		EvictionHard: s.EvictionHard, EvictionSoft: s.EvictionSoft, EvictionSoftGracePeriod: s.EvictionSoftGracePeriod,
+		EvictionMaxPodGracePeriod: s.EvictionMaxPodGracePeriod, CPUCFSQuota: s.CPUCFSQuota,
+	}
+	if k.ClusterDNS, err = oneOrMany(s.ClusterDNS); err != nil {
+		return k, fmt.Errorf("cluster-dns-ip: %w", err)
+	}
+	if k.ImageGCHighThresholdPercent, err = percent(s.ImageGCHigh); err != nil {
+		return k, fmt.Errorf("image-gc-high-threshold-percent: %w", err)
+	}
+	if k.ImageGCLowThresholdPercent, err = percent(s.ImageGCLow); err != nil {
+		return k, fmt.Errorf("image-gc-low-threshold-percent: %w", err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.NodeTaints)) {
+		entries, err := oneOrMany(s.NodeTaints[key])
+		if err != nil {
+			return k, fmt.Errorf("node-taints.%q: %w", key, err)
+		}
+		for _, entry := range entries {
+			value, effect, found := strings.Cut(entry, ":")
+			if !found {
+				return k, fmt.Errorf("node-taints.%q: %q is not value:Effect", key, entry)
+			}
+			k.Taints = append(k.Taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+		}
+	}
+	return k, nil
+}
+
+func oneOrMany(value any) ([]string, error) {
+	items, isList := value.([]any)
+	if !isList && value != nil {
+		items = []any{value}
+	}
+	var texts []string
+	for _, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return nil, fmt.Errorf("%v is not a string", item)
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
+}
+
+func percent(value any) (*int32, error) {
+	if value == nil {
+		return nil, nil
+	}
+	n, err := strconv.ParseInt(fmt.Sprint(value), 10, 32)
+	return new(int32(n)), err
+}
