@@ -1,0 +1,128 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/karpenter-tenon/tenon/internal/sandbox"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/demo"
+)
+
+const (
+	noController      = "none"
+	controllerTimeout = 3 * time.Minute
+)
+
+var iamAction = regexp.MustCompile(`\A(\*|[\w-]+:[\w*?]+)\z`)
+
+func up() *cobra.Command {
+	options := sandbox.Options{BootDelay: 2 * time.Second}
+	controller := sandbox.ControllerOptions{InheritEnv: true}
+	cmd := &cobra.Command{
+		Use:     "up [flags] [-- CONTROLLER FLAGS]",
+		Short:   "Run a sandbox until interrupted",
+		Long:    "Run a sandbox until interrupted. Once it is ready, DIR/env points kubectl, helm and a controller at it.",
+		GroupID: runGroup,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 0 && (cmd.ArgsLenAtDash() != 0 || controller.Path == noController) {
+				return fmt.Errorf("unexpected argument %q: only a controller's flags may follow, after --", args[0])
+			}
+			for _, action := range options.AWS.Grants {
+				if !iamAction.MatchString(action) {
+					return fmt.Errorf("--grant %q is not an IAM action such as ec2:DescribeVolumes", action)
+				}
+			}
+			if controller.Path != noController {
+				if controller.Path, err = findController(controller.Path); err != nil {
+					return err
+				}
+			}
+			options.Dir, controller.Args = cmd.Flag("dir").Value.String(), args
+			if err := serve(cmd, options, controller); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil // an interrupt is how it is meant to end, even half-way through starting
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&controller.Path, "controller", "", "`PATH` of the controller to run, or none (default: the one beside this program)")
+	flags.Var((*delay)(&options.BootDelay), "boot-delay", "time from an instance running to its node joining")
+	flags.Var((*delay)(&options.AWS.Latency), "aws-latency", "time added to every AWS call")
+	flags.StringSliceVar(&options.AWS.Grants, "grant", nil, "an IAM `ACTION` that the controller may use beyond the standard policy; repeatable")
+	return cmd
+}
+
+func serve(cmd *cobra.Command, options sandbox.Options, controllerOptions sandbox.ControllerOptions) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	fmt.Fprintln(out, "Starting a Kubernetes control plane and a simulated AWS account.")
+	box, err := sandbox.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer box.Stop()
+
+	var (
+		controller *sandbox.Controller
+		exited     <-chan struct{}
+	)
+	if controllerOptions.Path != noController {
+		if controller, err = box.StartController(controllerOptions); err != nil {
+			return err
+		}
+		starting, cancel := context.WithTimeout(ctx, controllerTimeout)
+		defer cancel()
+		if err := controller.WaitReady(starting); err != nil {
+			return err
+		}
+		exited = controller.Done()
+		fmt.Fprintf(out, "The controller runs as process %d, with metrics at %s/metrics.\n", controller.PID(), controller.MetricsURL)
+	}
+	if err := box.WriteEnv(); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Ready. Logs are in %s. In another terminal:\n\n  . %s\n  kubectl apply -f examples/quickstart\n  %s instances\n\nCtrl-C stops everything.\n",
+		box.Dir, sandbox.ShellQuote(box.EnvFile()), sandbox.ShellQuote(os.Args[0]))
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-box.ControlPlane.Failed():
+			return err
+		case <-exited:
+			cmd.PrintErrf("%v\nThe sandbox is still up, and a controller can be run by hand.\n", controller.ExitError())
+			exited = nil
+		}
+	}
+}
+
+func runDemo() *cobra.Command {
+	var options demo.Options
+	cmd := &cobra.Command{
+		Use:     "demo",
+		Short:   "Watch Tenon launch and remove nodes, in a sandbox of its own",
+		GroupID: runGroup,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Controller, err = findController(options.Controller); err != nil {
+				return err
+			}
+			if dir := cmd.Flag("dir"); dir.Changed {
+				options.Dir = dir.Value.String()
+			}
+			options.Out = cmd.OutOrStdout()
+			if err = demo.Run(cmd.Context(), options); err != nil && cmd.Context().Err() != nil {
+				return errors.New("interrupted")
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&options.Controller, "controller", "", "`PATH` of the controller to run (default: the one beside this program)")
+	cmd.Flags().StringVar(&options.Manifests, "manifests", "", "`FOLDER` of YAML files to apply (default: examples/quickstart)")
+	return cmd
+}
