@@ -1,0 +1,43 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X sigs.k8s.io/karpenter/pkg/operator.Version=$(VERSION)
+TOOLS := .tools/bin
+CLUSTER_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl
+
+# For example: make test PACKAGES=./test/e2e TESTFLAGS='-run Spot -v'
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+.DEFAULT_GOAL := help
+.PHONY: help build programs tools cluster-tools test lint generate demo
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z][a-z0-9-]*:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: tools programs ## Put every program in bin/, and install what the sandbox needs
+
+programs:
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+tools: ## Install the control plane, kubectl and helm into .tools/bin
+	@hack/tools.sh $(CLUSTER_TOOLS) helm
+
+cluster-tools:
+	@hack/tools.sh $(CLUSTER_TOOLS)
+
+demo: cluster-tools programs ## Watch Tenon launch and remove nodes on a simulated AWS
+	@bin/sandbox demo
+
+# End-to-end tests mostly wait, so more of them run at once than a small machine has cores. Lint runs go vet.
+test: build ## Run the unit, integration and end-to-end tests
+	go test -vet=off -timeout 30m -parallel 4 $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run golangci-lint, which includes go vet and staticcheck
+	@hack/tools.sh golangci-lint
+	$(TOOLS)/golangci-lint run $(PACKAGES)
+
+generate: ## Regenerate the CRDs and other generated files
+	go generate ./...
+
+-include hack/*.mk
