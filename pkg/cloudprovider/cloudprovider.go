@@ -1,0 +1,141 @@
+// Package cloudprovider answers the Karpenter core. It sequences the providers' work and maps their errors to the
+// few that the core understands.
+package cloudprovider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/patrickmn/go-cache"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/providers/availability"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+	"github.com/karpenter-tenon/tenon/pkg/providers/launcher"
+	"github.com/karpenter-tenon/tenon/pkg/providers/reservation"
+	"github.com/karpenter-tenon/tenon/pkg/providers/view"
+	"github.com/karpenter-tenon/tenon/pkg/providers/zonalshift"
+)
+
+// warmUp is how long a new leader holds scheduling back for a class whose facts it has not read yet.
+const warmUp = 30 * time.Second
+
+// ReleaseGate can hold back the two last steps in a node's life.
+type ReleaseGate interface {
+	// MayTerminate is asked before a drained claim's instance is terminated.
+	MayTerminate(context.Context, *karpv1.NodeClaim) (bool, error)
+	// MayForget is asked before the core is told that an instance is gone, which makes it drop the Node.
+	MayForget(ctx context.Context, providerID string) (bool, error)
+}
+
+// Dependencies are what the cloud provider works with.
+type Dependencies struct {
+	Client       client.Client
+	Recorder     events.Recorder
+	Clock        clock.PassiveClock
+	Views        *view.Provider
+	Launcher     *launcher.Launcher
+	Instances    *instance.Provider
+	Availability *availability.Provider
+	Reservations *reservation.Provider
+	Gate         ReleaseGate
+	// Shifts is nil unless zonal shift is on.
+	Shifts *zonalshift.Provider
+	// Overlay is nil unless the NodeOverlay gate is on.
+	Overlay launcher.Overlay
+
+	ClusterName string
+	CABundle    []byte
+}
+
+// CloudProvider implements the core's interface for EC2.
+type CloudProvider struct {
+	deps       Dependencies
+	firstAsked func() time.Time
+	// released holds the instances whose place in a reservation has been given back, since Delete repeats.
+	released *cache.Cache
+}
+
+var _ core.CloudProvider = (*CloudProvider)(nil)
+
+// New returns the cloud provider.
+func New(deps Dependencies) *CloudProvider {
+	return &CloudProvider{deps: deps, firstAsked: sync.OnceValue(deps.Clock.Now), released: cache.New(10*time.Minute, time.Minute)}
+}
+
+// Name is the provider's name in metrics.
+func (*CloudProvider) Name() string { return "aws" }
+
+// GetSupportedNodeClasses names EC2NodeClass. The core reads objects into the result, so each call gets its own.
+func (*CloudProvider) GetSupportedNodeClasses() []status.Object {
+	return []status.Object{&v1.EC2NodeClass{}}
+}
+
+var repairPolicies = []core.RepairPolicy{
+	{ConditionType: corev1.NodeReady, ConditionStatus: corev1.ConditionFalse, TolerationDuration: 30 * time.Minute},
+	{ConditionType: corev1.NodeReady, ConditionStatus: corev1.ConditionUnknown, TolerationDuration: 30 * time.Minute},
+	// The EKS node monitoring agent sets the rest.
+	{ConditionType: "AcceleratedHardwareReady", ConditionStatus: corev1.ConditionFalse, TolerationDuration: 10 * time.Minute},
+	{ConditionType: "StorageReady", ConditionStatus: corev1.ConditionFalse, TolerationDuration: 30 * time.Minute},
+	{ConditionType: "NetworkingReady", ConditionStatus: corev1.ConditionFalse, TolerationDuration: 30 * time.Minute},
+	{ConditionType: "KernelReady", ConditionStatus: corev1.ConditionFalse, TolerationDuration: 30 * time.Minute},
+	{ConditionType: "ContainerRuntimeReady", ConditionStatus: corev1.ConditionFalse, TolerationDuration: 30 * time.Minute},
+}
+
+// RepairPolicies says how long each unhealthy node condition is tolerated.
+func (*CloudProvider) RepairPolicies() []core.RepairPolicy { return repairPolicies }
+
+// GetInstanceTypes returns a pool's instance types from memory, cheapest first.
+func (c *CloudProvider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*core.InstanceType, error) {
+	// The core also asks about other providers' pools, and would retry an error for ever.
+	if pool == nil || !v1.Refers(pool.Spec.Template.Spec.NodeClassRef) {
+		return nil, nil
+	}
+	since := c.firstAsked()
+	class, err := c.class(ctx, pool.Spec.Template.Spec.NodeClassRef)
+	if err != nil {
+		c.reportNoClass(pool, err)
+		return nil, err
+	}
+	types, err := c.deps.Views.InstanceTypes(class, pool)
+	if errors.Is(err, view.ErrUnread) && c.deps.Clock.Since(since) < warmUp {
+		// On any other error the core would skip this pool and send its pods to a dearer one.
+		return nil, fmt.Errorf("%w: %w", err, context.DeadlineExceeded)
+	}
+	return types, err
+}
+
+// errNoClass means that a class does not exist, or is being deleted.
+var errNoClass = errors.New("does not exist or is being deleted")
+
+// class returns an object that shares its contents with the cache, and so must not be changed.
+func (c *CloudProvider) class(ctx context.Context, ref *karpv1.NodeClassReference) (*v1.EC2NodeClass, error) {
+	class := &v1.EC2NodeClass{}
+	err := c.deps.Client.Get(ctx, client.ObjectKey{Name: ref.Name}, class, client.UnsafeDisableDeepCopy)
+	if client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading EC2NodeClass %q: %w", ref.Name, err)
+	}
+	if err != nil || !class.DeletionTimestamp.IsZero() {
+		return nil, fmt.Errorf("EC2NodeClass %q %w", ref.Name, errNoClass)
+	}
+	return class, nil
+}
+
+func (c *CloudProvider) reportNoClass(on client.Object, err error) {
+	if errors.Is(err, errNoClass) {
+		c.deps.Recorder.Publish(events.Event{
+			InvolvedObject: on, Type: corev1.EventTypeWarning, Reason: "NodeClassNotFound", Message: err.Error(),
+			DedupeValues: []string{string(on.GetUID())},
+		})
+	}
+}

@@ -1,0 +1,78 @@
+package cloudprovider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/patrickmn/go-cache"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
+	"github.com/karpenter-tenon/tenon/pkg/providers/availability"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+)
+
+var terminationFailures = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "karpenter_cloudprovider_instance_termination_failures_total", Help: "Instances that EC2 refused to terminate.",
+}, []string{"zone", "zone_id"})
+
+// Delete terminates a claim's instance. The core calls it again every few seconds until it says "not found".
+func (c *CloudProvider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
+	i, state, err := c.observe(ctx, claim.Status.ProviderID, claim)
+	if err != nil {
+		return err
+	}
+	if i.State.Ending() && claim.Status.NodeName == "" {
+		c.learnFromEarlyDeath(claim, i)
+	}
+	switch {
+	case state == gone:
+		if id := claim.Labels[v1.LabelCapacityReservationID]; id != "" && c.released.Add(claim.Status.ProviderID, nil, cache.DefaultExpiration) == nil {
+			c.deps.Reservations.Terminated(id)
+		}
+		return c.forget(ctx, claim.Status.ProviderID)
+	case c.shifted(claim):
+		return fmt.Errorf("termination waits for the zonal shift away from %s to end", claim.Labels[corev1.LabelTopologyZone])
+	case state == unseen, i.State.Ending():
+		return nil
+	case !i.BelongsTo(c.deps.ClusterName):
+		return fmt.Errorf("instance %s is not tagged %s=%s, so it is left alone", i.ID, v1.TagClusterName, c.deps.ClusterName)
+	}
+
+	if may, err := c.deps.Gate.MayTerminate(ctx, claim); err != nil || !may {
+		return err
+	}
+	if err := c.deps.Instances.Terminate(ctx, i.ID); err != nil && !errors.Is(err, instance.ErrNotFound) {
+		terminationFailures.WithLabelValues(i.Zone, claim.Labels[v1.LabelZoneID]).Inc()
+		return err
+	}
+	return nil
+}
+
+// learnFromEarlyDeath backs off from whatever made EC2 end an instance before it had joined.
+func (c *CloudProvider) learnFromEarlyDeath(claim *karpv1.NodeClaim, i instance.Instance) {
+	var scope offering.Scope
+	switch code := i.StateCode; {
+	case code == "", code == "Client.UserInitiatedShutdown", code == "Client.InstanceInitiatedShutdown":
+		return
+	case strings.HasPrefix(code, "Client."): // a KMS key, a snapshot, a volume quota: the next instance would die too
+		scope.ClassHash = claim.Annotations[v1.AnnotationHash]
+	default:
+		scope = offering.Scope{InstanceType: i.Type, Zone: i.Zone, Market: i.Market}
+	}
+	cause := fmt.Sprintf("instance %s ended before it joined: %s", i.ID, i.StateMessage)
+	c.deps.Recorder.Publish(events.Event{
+		InvolvedObject: claim, Type: corev1.EventTypeWarning, Reason: "InstanceDied", Message: cause, DedupeValues: []string{i.ID},
+	})
+	if scope != (offering.Scope{}) {
+		c.deps.Availability.Change(func(changes availability.Changes) { changes.Block(scope, cause) })
+	}
+}

@@ -1,0 +1,209 @@
+package offering
+
+import (
+	"fmt"
+	"slices"
+
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
+	"github.com/karpenter-tenon/tenon/pkg/model/price"
+)
+
+// reservedDiscount makes capacity that is already paid for beat any other, and keeps reservations in their order.
+const reservedDiscount = 10_000_000
+
+// Inputs are all that a view depends on.
+type Inputs struct {
+	Nodes        []*node.Node
+	Subnets      []v1.Subnet
+	Reservations []Reservation
+	Placement    PlacementGroup
+	Prices       *price.Table
+	Blocks       *Blocks
+	// ClassHash matters only to blocks that single out a class.
+	ClassHash string
+}
+
+// Build derives a view. Types that are as they were in previous keep their pointers, and so the allocatable that
+// the core caches inside them. Previous is nil, or was built for the same subnets, reservations and placement group.
+func Build(in Inputs, previous *View) *View {
+	b := builder{Inputs: in, zones: map[string]*zone{}, explained: map[*Block]string{}, labels: newLabels(in.Placement)}
+	b.addSubnets()
+
+	view := &View{Types: make([]*Type, len(in.Nodes)), Placement: in.Placement}
+	for i, n := range in.Nodes {
+		offers := b.offers(n)
+		if old := previous.Lookup(n.Machine.Name); old != nil && old.Node == n && slices.EqualFunc(old.Offers, offers, sameOffer) {
+			view.Types[i] = old
+		} else {
+			view.Types[i] = b.newType(n, offers)
+		}
+	}
+	return view
+}
+
+type builder struct {
+	Inputs
+	zones      map[string]*zone
+	classZones []string
+	explained  map[*Block]string
+	labels     *labels
+}
+
+// zone holds a zone's reasons, so that thousands of offers share each string.
+type zone struct {
+	Zone
+	inClass                  bool
+	closed, unsold, unpriced string
+}
+
+func (b *builder) zone(name string) *zone {
+	z, ok := b.zones[name]
+	if !ok {
+		z = &zone{
+			Zone:     Zone{Name: name},
+			closed:   "the class has no subnet in " + name,
+			unsold:   "not sold in " + name,
+			unpriced: "no spot price in " + name,
+		}
+		b.zones[name] = z
+	}
+	return z
+}
+
+func (b *builder) addSubnets() {
+	for _, subnet := range b.Subnets {
+		z := b.zone(subnet.Zone)
+		if !z.inClass {
+			z.inClass, z.ID = true, subnet.ZoneID
+			b.classZones = append(b.classZones, z.Name)
+		}
+		if block := b.Blocks.subnets[subnet.ID]; block != nil {
+			z.closed = block.Explain()
+		} else {
+			z.Subnets = append(z.Subnets, subnet.ID)
+			slices.Sort(z.Subnets)
+		}
+	}
+}
+
+func (b *builder) offers(n *node.Node) []Offer {
+	m := n.Machine
+	zones := slices.Concat(m.Zones, b.classZones)
+	slices.Sort(zones)
+	zones = slices.Compact(zones)
+
+	unsuitable := n.Unsuitable
+	if unsuitable == "" && b.Placement.ID != "" && !m.SupportsPlacement(b.Placement.Strategy) {
+		unsuitable = fmt.Sprintf("cannot join a %s placement group", b.Placement.Strategy)
+	}
+	offers := make([]Offer, 0, 2*len(zones))
+	add := func(market Market, z *zone, quote price.Quote, r *Reservation, otherwise string) {
+		o := Offer{Market: market, Zone: &z.Zone, Reservation: r, Hourly: quote.Hourly, Estimated: quote.Estimated}
+		switch {
+		case unsuitable != "":
+			o.Excluded = unsuitable
+		case !slices.Contains(m.Zones, z.Name):
+			o.Excluded = z.unsold
+		case len(z.Subnets) == 0:
+			o.Excluded = z.closed
+		case otherwise != "":
+			o.Excluded = otherwise
+		default:
+			b.applyBlocks(&o, m)
+		}
+		offers = append(offers, o)
+	}
+
+	onDemand := b.Prices.OnDemand(m)
+	for _, name := range zones {
+		z := b.zone(name)
+		if m.OnDemand {
+			add(OnDemand, z, onDemand, nil, "")
+		}
+		if spot, priced := b.Prices.Spot(m, name); m.Spot && priced {
+			add(Spot, z, spot, nil, "")
+		} else if m.Spot {
+			add(Spot, z, onDemand, nil, z.unpriced)
+		}
+	}
+	for i := range b.Reservations {
+		if r := &b.Reservations[i]; r.InstanceType == m.Name {
+			quote := price.Quote{Hourly: onDemand.Hourly / reservedDiscount, Estimated: onDemand.Estimated}
+			add(Reserved, b.zone(r.AvailabilityZone), quote, r, r.unusable())
+		}
+	}
+	return offers
+}
+
+// unusable excludes a full reservation, since core v1.14 would hold pods back for it rather than fall back.
+// Core v1.15 wants the opposite: available, with a capacity of zero.
+func (r *Reservation) unusable() string {
+	switch {
+	case r.State == v1.ReservationStateExpiring:
+		return "reservation " + r.ID + " is about to end"
+	case r.Left <= 0:
+		return "reservation " + r.ID + " is full"
+	default:
+		return ""
+	}
+}
+
+func (b *builder) applyBlocks(o *Offer, m *node.Machine) {
+	block := b.Blocks.find(target{m, o.Market, *o.Zone, b.Placement.ID, b.ClassHash})
+	switch {
+	case block == nil:
+	case block.Soft:
+		o.Avoid = true
+	default:
+		if _, ok := b.explained[block]; !ok {
+			b.explained[block] = block.Explain()
+		}
+		o.Excluded = b.explained[block]
+	}
+}
+
+func sameOffer(a, b Offer) bool {
+	if a.Zone.Name != b.Zone.Name || !slices.Equal(a.Zone.Subnets, b.Zone.Subnets) || a.left() != b.left() {
+		return false
+	}
+	a.Zone, a.Reservation = b.Zone, b.Reservation
+	return a == b
+}
+
+func (o Offer) left() int {
+	if o.Reservation == nil {
+		return 0
+	}
+	return max(o.Reservation.Left, 0)
+}
+
+func (b *builder) newType(n *node.Node, offers []Offer) *Type {
+	hasReservation := slices.ContainsFunc(offers, func(o Offer) bool { return o.Market == Reserved })
+	backing := make([]core.Offering, len(offers))
+	offerings := make(core.Offerings, len(offers))
+	for i, o := range offers {
+		backing[i] = core.Offering{
+			Requirements:        b.labels.ofOffer(o, hasReservation),
+			Price:               o.Hourly,
+			Available:           o.Excluded == "",
+			ReservationCapacity: o.left(),
+		}
+		offerings[i] = &backing[i]
+	}
+	var zones []*Zone
+	for _, name := range n.Machine.Zones {
+		if z := b.zone(name); z.inClass {
+			zones = append(zones, &z.Zone)
+		}
+	}
+	return &Type{Node: n, Offers: offers, InstanceType: &core.InstanceType{
+		Name:         n.Machine.Name,
+		Requirements: b.labels.ofType(n, zones, hasReservation),
+		Offerings:    offerings,
+		Capacity:     n.Capacity,
+		Overhead:     n.Overhead,
+	}}
+}

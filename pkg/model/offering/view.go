@@ -1,0 +1,113 @@
+// Package offering joins nodes, prices and availability into the instance types that the scheduler chooses from.
+// An offering that cannot be launched is kept, with the reason: dropping it would make the core replace the nodes
+// that run on it.
+package offering
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
+)
+
+// Market is a capacity type.
+type Market string
+
+// The markets, in the order that a launch prefers them.
+const (
+	Reserved Market = karpv1.CapacityTypeReserved
+	Spot     Market = karpv1.CapacityTypeSpot
+	OnDemand Market = karpv1.CapacityTypeOnDemand
+)
+
+// Zone is an availability zone as one class sees it.
+type Zone struct {
+	Name string
+	// ID is known only where the class has a subnet.
+	ID string
+	// Subnets are the class's subnets there that no block closes.
+	Subnets []string
+}
+
+// Reservation is a capacity reservation and the number of instances left in it.
+type Reservation struct {
+	v1.CapacityReservation
+	Left int
+}
+
+// Offer is one way to buy a type.
+type Offer struct {
+	Market Market
+	Zone   *Zone
+	// Reservation is nil outside the reserved market.
+	Reservation *Reservation
+	Hourly      float64
+	Estimated   bool
+	// Avoid asks a launch to take another offer while there is one.
+	Avoid bool
+	// Excluded says why the offer cannot be launched. It is empty if it can.
+	Excluded string
+}
+
+// Type is an instance type as the core sees it, and what Tenon knows besides.
+type Type struct {
+	*core.InstanceType
+	Node *node.Node
+	// Offers is parallel to Offerings.
+	Offers []Offer
+}
+
+// View is everything that one kind of class can launch at one moment. It is immutable.
+type View struct {
+	// Types are sorted by name.
+	Types     []*Type
+	Placement PlacementGroup
+}
+
+// Lookup returns the named type, or nil.
+func (v *View) Lookup(name string) *Type {
+	if v == nil {
+		return nil
+	}
+	i, found := slices.BinarySearchFunc(v.Types, name, func(t *Type, name string) int { return strings.Compare(t.Name, name) })
+	if !found {
+		return nil
+	}
+	return v.Types[i]
+}
+
+// InstanceTypes returns the core's side of every type, in a new slice parallel to Types.
+func (v *View) InstanceTypes() []*core.InstanceType {
+	types := make([]*core.InstanceType, len(v.Types))
+	for i, t := range v.Types {
+		types[i] = t.InstanceType
+	}
+	return types
+}
+
+// SortByPrice puts types in the order that the core's OrderByPrice would give for the requirements. The core sorts
+// again for every new claim, checking each offering inside the comparator, and is ten times faster on sorted input.
+func SortByPrice(types []*core.InstanceType, requirements scheduling.Requirements) {
+	cheapest := make(map[*core.InstanceType]float64, len(types))
+	for _, t := range types {
+		cheapest[t] = math.MaxFloat64
+		for _, o := range t.Offerings {
+			if o.Available && o.Price < cheapest[t] && Allows(requirements, o) {
+				cheapest[t] = o.Price
+			}
+		}
+	}
+	slices.SortStableFunc(types, func(a, b *core.InstanceType) int { return cmp.Compare(cheapest[a], cheapest[b]) })
+}
+
+// Allows reports whether the requirements admit an offering.
+func Allows(requirements scheduling.Requirements, o *core.Offering) bool {
+	return requirements.IsCompatible(o.Requirements, scheduling.AllowUndefinedWellKnownLabels)
+}

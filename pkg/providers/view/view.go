@@ -1,0 +1,223 @@
+// Package view keeps a current offering.View for every class, from memory alone. Classes that would get equal
+// views share one, and a view is rebuilt only when a snapshot that it was made from has been replaced.
+package view
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
+	"github.com/karpenter-tenon/tenon/pkg/model/price"
+	"github.com/karpenter-tenon/tenon/pkg/providers/reservation"
+)
+
+// forgetAfter is when a class or pool that nobody asks about counts as deleted.
+const forgetAfter = 10 * time.Minute
+
+// ErrUnread means that this process has yet to hear from EC2 about something that the class uses.
+var ErrUnread = errors.New("has not been read from EC2 yet")
+
+// Sources give the latest snapshots. None of them may do I/O.
+type Sources struct {
+	Catalog      func() *node.Catalog
+	Prices       func() *price.Table
+	Blocks       func() *offering.Blocks
+	Reservations func() *reservation.Counts
+	Placement    func(v1.PlacementGroupSelector) (offering.PlacementGroup, bool)
+}
+
+// Provider hands out views.
+type Provider struct {
+	sources Sources
+	opts    node.Options
+	clock   clock.PassiveClock
+
+	mu      sync.Mutex
+	classes map[string]*classEntry
+	pools   map[string]*poolEntry
+	nodes   map[string]nodesEntry
+	views   map[viewKey]*viewEntry
+}
+
+type classEntry struct {
+	uid     types.UID
+	version string
+	// nodes and places are digests of the class, which are too slow to compute for every call.
+	nodes, places string
+	view          viewKey
+	used          time.Time
+}
+
+type poolEntry struct {
+	uid        types.UID
+	generation int64
+	view       *offering.View
+	sorted     []*core.InstanceType
+	used       time.Time
+}
+
+type nodesEntry struct {
+	catalog *node.Catalog
+	nodes   []*node.Node
+}
+
+// viewKey is all that a view takes from its class.
+type viewKey struct {
+	nodes, places string
+	placement     offering.PlacementGroup
+	classHash     string
+}
+
+// snapshots is all that a view takes from elsewhere.
+type snapshots struct {
+	catalog *node.Catalog
+	prices  *price.Table
+	blocks  *offering.Blocks
+	counts  *reservation.Counts
+}
+
+type viewEntry struct {
+	from snapshots
+	view *offering.View
+}
+
+// New returns a provider.
+func New(sources Sources, opts node.Options, clk clock.PassiveClock) *Provider {
+	return &Provider{
+		sources: sources, opts: opts, clock: clk,
+		classes: map[string]*classEntry{}, pools: map[string]*poolEntry{},
+		nodes: map[string]nodesEntry{}, views: map[viewKey]*viewEntry{},
+	}
+}
+
+// For returns a class's view. It fails rather than answer from part of the facts.
+func (p *Provider) For(class *v1.EC2NodeClass) (*offering.View, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.viewOf(class.Name, class)
+}
+
+// ForDraft is For on a class that has been changed since it was read, so that its resource version means nothing.
+func (p *Provider) ForDraft(class *v1.EC2NodeClass) (*offering.View, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	slot := class.Name + "/draft"
+	delete(p.classes, slot)
+	return p.viewOf(slot, class)
+}
+
+// InstanceTypes returns a class's types, cheapest first for the pool. The caller must not modify the slice.
+func (p *Provider) InstanceTypes(class *v1.EC2NodeClass, pool *karpv1.NodePool) ([]*core.InstanceType, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	view, err := p.viewOf(class.Name, class)
+	if err != nil {
+		return nil, err
+	}
+	e := p.pools[pool.Name]
+	if e == nil || e.view != view || e.uid != pool.UID || e.generation != pool.Generation {
+		requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(pool.Spec.Template.Spec.Requirements...)
+		requirements.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
+		e = &poolEntry{uid: pool.UID, generation: pool.Generation, view: view, sorted: view.InstanceTypes()}
+		offering.SortByPrice(e.sorted, requirements)
+		p.pools[pool.Name] = e
+	}
+	e.used = p.clock.Now()
+	return e.sorted, nil
+}
+
+func (p *Provider) viewOf(slot string, class *v1.EC2NodeClass) (*offering.View, error) {
+	from := snapshots{catalog: p.sources.Catalog(), prices: p.sources.Prices(), blocks: p.sources.Blocks()}
+	if len(class.Status.CapacityReservations) > 0 {
+		from.counts = p.sources.Reservations()
+	}
+	key, err := p.keyOf(slot, class, from.blocks)
+	if err != nil {
+		return nil, err
+	}
+	e := p.views[key]
+	if e != nil && e.from == from {
+		return e.view, nil
+	}
+
+	in := offering.Inputs{
+		Subnets: class.Status.Subnets, Placement: key.placement, Prices: from.prices, Blocks: from.blocks, ClassHash: key.classHash,
+	}
+	for _, r := range class.Status.CapacityReservations {
+		left, known := from.counts.Available(r.ID)
+		if !known {
+			return nil, fmt.Errorf("reservation %s of EC2NodeClass %s %w", r.ID, class.Name, ErrUnread)
+		}
+		in.Reservations = append(in.Reservations, offering.Reservation{CapacityReservation: r, Left: left})
+	}
+	if p.nodes[key.nodes].catalog != from.catalog {
+		p.nodes[key.nodes] = nodesEntry{from.catalog, node.Derive(from.catalog, class, p.opts)}
+	}
+	in.Nodes = p.nodes[key.nodes].nodes
+
+	if e == nil {
+		e = &viewEntry{}
+		p.views[key] = e
+	}
+	e.from, e.view = from, offering.Build(in, e.view)
+	p.prune()
+	return e.view, nil
+}
+
+func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.Blocks) (viewKey, error) {
+	if len(class.Status.Subnets) == 0 {
+		return viewKey{}, fmt.Errorf("EC2NodeClass %s has no subnets in its status", class.Name)
+	}
+	e := p.classes[slot]
+	if e == nil || e.uid != class.UID || e.version != class.ResourceVersion {
+		e = &classEntry{uid: class.UID, version: class.ResourceVersion, nodes: node.Key(class), places: placesKey(&class.Status)}
+		p.classes[slot] = e
+	}
+	key := viewKey{nodes: e.nodes, places: e.places}
+	if selector := class.Spec.PlacementGroupSelector; selector != nil {
+		var known bool
+		if key.placement, known = p.sources.Placement(*selector); !known {
+			return viewKey{}, fmt.Errorf("the placement group of EC2NodeClass %s %w", class.Name, ErrUnread)
+		}
+	}
+	if hash := class.Annotations[v1.AnnotationHash]; blocks.SinglesOut(hash) {
+		key.classHash = hash
+	}
+	e.view, e.used = key, p.clock.Now()
+	return key, nil
+}
+
+func placesKey(status *v1.EC2NodeClassStatus) string {
+	subnets := slices.SortedFunc(slices.Values(status.Subnets), func(a, b v1.Subnet) int { return cmp.Compare(a.ID, b.ID) })
+	key := fmt.Sprintf("%q", subnets)
+	for _, r := range status.CapacityReservations {
+		key += fmt.Sprint(" ", r.ID, r.InstanceType, r.AvailabilityZone, r.ReservationType, r.State, r.Interruptible)
+	}
+	return key
+}
+
+// prune drops whatever no class in use leads to.
+func (p *Provider) prune() {
+	now := p.clock.Now()
+	maps.DeleteFunc(p.classes, func(_ string, e *classEntry) bool { return now.Sub(e.used) > forgetAfter })
+	maps.DeleteFunc(p.pools, func(_ string, e *poolEntry) bool { return now.Sub(e.used) > forgetAfter })
+	views, nodes := map[viewKey]bool{}, map[string]bool{}
+	for _, e := range p.classes {
+		views[e.view], nodes[e.nodes] = true, true
+	}
+	maps.DeleteFunc(p.views, func(key viewKey, _ *viewEntry) bool { return !views[key] })
+	maps.DeleteFunc(p.nodes, func(key string, _ nodesEntry) bool { return !nodes[key] })
+}
