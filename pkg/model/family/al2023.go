@@ -86,15 +86,15 @@ func taintsFlag(user userdata.Linux, ours []corev1.Taint) []string {
 		if c.Taints == nil {
 			continue
 		}
-		flag := "--register-with-taints=" + joinTaints(ours)
+		all := []string{joinTaints(ours)}
 		for theirs := range strings.SplitSeq(*c.Taints, ",") {
 			pair, effect, _ := strings.Cut(theirs, ":")
 			key, _, _ := strings.Cut(pair, "=")
 			if key != "" && !slices.ContainsFunc(ours, func(t corev1.Taint) bool { return t.Key == key && string(t.Effect) == effect }) {
-				flag += "," + theirs
+				all = append(all, theirs)
 			}
 		}
-		return []string{flag}
+		return []string{"--register-with-taints=" + strings.Join(all, ",")}
 	}
 	return nil
 }

@@ -180,6 +180,9 @@ func TestAL2023BrokenNodeConfigIsReportedByLine(t *testing.T) {
 		{nodeConfigHead + "  containerd:\n    config: |\n      version = 2\n      [plugins\n", "line 7: `[plugins`: in spec.containerd.config"},
 		{document(typed(nodeadm, gzipBase64(t, "kind: NodeConfig\n"))), "once decoded, line 1: `kind: NodeConfig`"},
 		{document(typed("text/x-shellscript; charset", userScript)), "line 5: `Content-Type: text/x-shellscript; charset`: nodeadm cannot read"},
+		{strings.ReplaceAll(userNodeConfig, ": ", ":\u00a0"), "this is not valid YAML"},
+		{"userData\n" + userNodeConfig, "this is not valid YAML"},
+		{"```yaml\n" + userNodeConfig + "```\n", "this is a Markdown code fence"},
 		{laughs, "aliases expand"},
 	} {
 		wantRefused(t, v1.AMIFamilyAL2023, boot(tc.data), tc.want)

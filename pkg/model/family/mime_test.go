@@ -121,6 +121,7 @@ func TestBrokenMIMEIsReportedByLine(t *testing.T) {
 		{"MIME-Version: 1.0\n\n--EDGE\n" + script, "must begin with the header `Content-Type: multipart/mixed"},
 		{"--EDGE\n" + script + "--EDGE--", "must begin with the header `Content-Type: multipart/mixed"},
 		{script, "must be multipart/mixed"},
+		{document(strings.Repeat("X-Note: a\n", 1001) + script), "line 1005: `X-Note: a`: a part's headers run to more than 1000 lines"},
 		{nested, "nested more than 8 deep"},
 		{document("X-Note: a\x1b[2J\n" + script), "line 5: `X-Note: a\\x1b[2J`"},
 		{document("Content-Transfer-Encoding: base64\n" + typed("text/x-shellscript", "IyEv\n\nYm*u\n")), "line 10: `Ym*u`: this part is not valid base64"},

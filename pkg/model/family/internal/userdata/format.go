@@ -18,6 +18,7 @@ const (
 	formatNodeConfig format = "a NodeConfig"
 	formatYAML       format = "YAML with neither `#cloud-config` nor `kind: NodeConfig`"
 	formatTOML       format = "TOML"
+	formatMarkdown   format = "a Markdown code fence"
 	formatPowerShell format = "a Windows script"
 )
 
@@ -45,7 +46,8 @@ var (
 	mimeStart       = regexp.MustCompile(`(?i)^(mime-version|content-type):`)
 	headlessMIME    = regexp.MustCompile(`(?i)^--\S+\s*\n\s*content-type:`)
 	yamlStart       = regexp.MustCompile(`^(---(\s|$)|%YAML|\{\s*["']?\w+["']?\s*:|["']?[\w.-]{2,}["']?[ \t]*:(\s|$))`)
-	nodeConfigMark  = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?node\.eks\.aws|kind["']?\s*:\s*["']?NodeConfig`)
+	nodeConfigMark  = regexp.MustCompile(`(?m)(^|[{,])\W*(apiVersion\W+node\.eks\.aws|kind\W+NodeConfig)`)
+	quotesText      = regexp.MustCompile(`<<|["']`)
 	settingsStart   = regexp.MustCompile(`^(\[+\s*["']?settings\b|["']?settings["']?\.\S+\s*=)`)
 	powerShellStart = regexp.MustCompile(`(?i)^<(powershell|script|` + launchOptions + `)>`)
 )
@@ -78,18 +80,27 @@ func (t Text) detect() (format, int) {
 	}
 	body := strings.TrimSpace(t.slice(at, len(t.lines)).String())
 	switch {
+	case strings.HasPrefix(body, "```"):
+		return formatMarkdown, at
 	case mimeStart.MatchString(body), headlessMIME.MatchString(body):
 		return formatMIME, at
 	case powerShellStart.MatchString(body):
 		return formatPowerShell, at
 	case settingsStart.MatchString(body), strings.HasPrefix(body, "[") && isTOML(body):
 		return formatTOML, at
-	case yamlStart.MatchString(body) && nodeConfigMark.MatchString(body):
+	case isNodeConfig(body):
 		return formatNodeConfig, at
 	case yamlStart.MatchString(body):
 		return formatYAML, at
 	}
 	return formatPlain, at
+}
+
+// isNodeConfig also knows one whose beginning is damaged, so that it is reported
+// instead of being passed on as a script. A script that writes one quotes it.
+func isNodeConfig(s string) bool {
+	mark := nodeConfigMark.FindStringIndex(s)
+	return mark != nil && (yamlStart.MatchString(s) || !quotesText.MatchString(s[:mark[1]]))
 }
 
 func isTOML(s string) bool { return toml.Unmarshal([]byte(s), &struct{}{}) == nil }

@@ -103,10 +103,17 @@ func (k Kubelet) Validate() error {
 
 func (k Kubelet) invalid() *settingError {
 	for _, t := range k.tables() {
-		for _, key := range slices.Sorted(maps.Keys(*t.values)) {
-			if value := (*t.values)[key]; !keyPattern.MatchString(key) || !t.valid(value) {
-				return &settingError{table: t, key: key, value: value}
-			}
+		if err := t.invalid(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t table) invalid() *settingError {
+	for _, key := range slices.Sorted(maps.Keys(*t.values)) {
+		if value := (*t.values)[key]; !keyPattern.MatchString(key) || !t.valid(value) {
+			return &settingError{table: t, key: key, value: value}
 		}
 	}
 	return nil
@@ -196,7 +203,9 @@ func (k *Kubelet) setFlag(name, value string) error {
 			key, amount, _ := strings.Cut(pair, t.separator)
 			(*t.values)[key] = amount
 		}
-		return k.Validate()
+		if err := t.invalid(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

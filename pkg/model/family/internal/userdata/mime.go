@@ -9,8 +9,12 @@ import (
 	"unicode"
 )
 
-// maxNesting bounds multipart documents within multipart documents.
-const maxNesting = 8
+const (
+	// maxNesting bounds multipart documents within multipart documents.
+	maxNesting = 8
+	// maxHeaderLines bounds the headers of one part.
+	maxHeaderLines = 1000
+)
 
 var (
 	headerLine = regexp.MustCompile(`^[A-Za-z][\w-]*:`)
@@ -109,7 +113,9 @@ scan:
 		if strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {
 			return Part{}, t.errorf(i, "a MIME header cannot hold a control character")
 		}
-		end = i + 1
+		if end = i + 1; end > maxHeaderLines {
+			return Part{}, t.errorf(i, "a part's headers run to more than %d lines; a blank line ends them", maxHeaderLines)
+		}
 	}
 	// YAML looks like more headers when the blank line before it is missing.
 	separated := len(t.slice(end, len(t.lines)).trim().lines) > 0 && isBlank(t.lines[end])
