@@ -56,13 +56,14 @@ settings:
   drainUnmanagedNodes: false
   # The instance tag that opts such a node in.
   managedTag: aws-node-termination-handler/managed
-  # The lifecycle hook to complete. Empty: find it from the notice or the group.
+  # The only lifecycle hook to answer. Empty: every hook that reaches the queue or
+  # notifies nobody else.
   lifecycleHookName: ""
-  # How long the drain of such a node may take.
+  # How long a lifecycle hook is held for a drain that does not finish.
   unmanagedDrainTimeout: 1h
   # Leave such nodes alone on a rebalance recommendation.
   unmanagedIgnoreRebalance: false
-  # Only report what would be done to such nodes.
+  # Only log the notices for such nodes.
   unmanagedDryRun: false
 
   featureGates:
