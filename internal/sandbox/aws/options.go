@@ -2,6 +2,8 @@ package aws
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"time"
 )
 
@@ -55,11 +57,18 @@ type Options struct {
 	// FleetsSpendLaunchTokens makes fleets draw on the RunInstances bucket of 1,000 instances, refilled at 2 a
 	// second, and report throttling among their errors. AWS does not say whether real fleets do.
 	FleetsSpendLaunchTokens bool
+	// ReuseAddresses gives an instance the lowest free address of its subnet, and so perhaps the name of a node
+	// that has just died. Otherwise an address comes back only when the whole subnet has been used.
+	ReuseAddresses bool
+	// NoStateEvents keeps instance state changes off the queue.
+	NoStateEvents bool
 }
 
 // Visibility holds the delays of eventual consistency.
 type Visibility struct {
-	Instances, Templates, Profiles time.Duration
+	Instances, Templates time.Duration
+	// Profiles delays an instance profile for launches, and ProfileReads for IAM's own Get and List.
+	Profiles, ProfileReads time.Duration
 }
 
 const placeholderCA = "-----BEGIN CERTIFICATE-----\nc2FuZGJveA==\n-----END CERTIFICATE-----\n"
@@ -78,4 +87,26 @@ func (o Options) withDefaults() Options {
 		o.Zones = []string{Region + "a", Region + "b", Region + "c"}
 	}
 	return o
+}
+
+var (
+	minorVersion = regexp.MustCompile(`^1\.\d+$`)
+	iamAction    = regexp.MustCompile(`^(\*|[a-z0-9-]+:([A-Za-z]+\*?|\*))$`)
+)
+
+func (o Options) validate() error {
+	if !minorVersion.MatchString(o.KubernetesVersion) {
+		return fmt.Errorf("the Kubernetes version %q is not of the form 1.34", o.KubernetesVersion)
+	}
+	for _, zone := range o.Zones {
+		if zoneIDs[zone] == "" {
+			return fmt.Errorf("zone %q is not one of us-east-1a to us-east-1f", zone)
+		}
+	}
+	for _, action := range o.Grants {
+		if !iamAction.MatchString(action) {
+			return fmt.Errorf("grant %q is not an IAM action such as ec2:DescribeVolumes", action)
+		}
+	}
+	return nil
 }

@@ -183,6 +183,7 @@ type Instance struct {
 	FleetID      string
 	TemplateID   string
 	TemplateName string
+	LaunchTags   map[string]Tags // by resource type: instance, volume, network-interface, fleet, spot-instances-request
 	LaunchedBy   Actor
 	LaunchedAt   time.Time
 	TerminatedBy Actor     // set from the moment it starts shutting down

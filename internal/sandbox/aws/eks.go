@@ -1,0 +1,125 @@
+package aws
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws/wire"
+)
+
+// SetKubernetesVersion changes the version, such as 1.35, that DescribeCluster reports.
+func (c *Cloud) SetKubernetesVersion(version string) {
+	defer c.lock()()
+	c.opts.KubernetesVersion = version
+}
+
+type clusterDescription struct {
+	Cluster struct {
+		Name      string `json:"name"`
+		ARN       string `json:"arn"`
+		Status    string `json:"status"`
+		Version   string `json:"version"`
+		Endpoint  string `json:"endpoint"`
+		Authority struct {
+			Data []byte `json:"data"`
+		} `json:"certificateAuthority"`
+		Network map[string]string `json:"kubernetesNetworkConfig"`
+		VPC     map[string]string `json:"resourcesVpcConfig"`
+	} `json:"cluster"`
+}
+
+func (c *Cloud) describeCluster(r *request, _ struct{}) (out clusterDescription, _ *wire.Error) {
+	if err := c.authorize(r, r.on("cluster/"+r.subject, nil)); err != nil {
+		return out, err
+	}
+	if r.subject != c.opts.ClusterName {
+		return out, wire.Errorf("ResourceNotFoundException", "No cluster found for name: %s.", r.subject)
+	}
+	cluster := &out.Cluster
+	cluster.Name, cluster.ARN, cluster.Status = r.subject, arn("eks", "cluster/"+r.subject), "ACTIVE"
+	cluster.Version, cluster.Endpoint, cluster.Authority.Data = c.opts.KubernetesVersion, c.opts.ClusterEndpoint, c.opts.ClusterCA
+	cluster.VPC = map[string]string{"vpcId": VPCID}
+	cluster.Network = map[string]string{"ipFamily": "ipv4", "serviceIpv4Cidr": c.opts.ServiceCIDR}
+	if strings.Contains(c.opts.ServiceCIDR, ":") {
+		cluster.Network = map[string]string{"ipFamily": "ipv6", "serviceIpv6Cidr": c.opts.ServiceCIDR}
+	}
+	return out, nil
+}
+
+type shift struct {
+	ID       string  `json:"zonalShiftId"`
+	Resource string  `json:"resourceIdentifier"`
+	AwayFrom string  `json:"awayFrom"`
+	Status   string  `json:"appliedStatus"`
+	Comment  string  `json:"comment"`
+	Start    float64 `json:"startTime"`
+	Expiry   float64 `json:"expiryTime"`
+}
+
+type managedResource struct {
+	ARN     string         `json:"arn"`
+	Name    string         `json:"name"`
+	Weights map[string]int `json:"appliedWeights"`
+	Shifts  []shift        `json:"zonalShifts"`
+}
+
+func epochSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
+
+// RegisterForZonalShift says whether the cluster is known to zonal shift, as it is at first.
+func (c *Cloud) RegisterForZonalShift(registered bool) {
+	defer c.lock()()
+	c.shiftsEnabled = registered
+}
+
+// ShiftAwayFrom starts a zonal shift away from a zone, given by name or ID. EC2 goes on working there.
+func (c *Cloud) ShiftAwayFrom(zone string, until time.Time) error {
+	defer c.lock()()
+	id, err := c.zoneID(zone)
+	if err != nil {
+		return err
+	}
+	c.shifts[id] = shift{
+		ID: c.newUUID(), Resource: arn("eks", "cluster/"+c.opts.ClusterName), AwayFrom: id, Status: "APPLIED",
+		Comment: "simulated", Start: epochSeconds(time.Now()), Expiry: epochSeconds(until),
+	}
+	return nil
+}
+
+// EndShift cancels the shift away from a zone.
+func (c *Cloud) EndShift(zone string) error {
+	defer c.lock()()
+	id, err := c.zoneID(zone)
+	delete(c.shifts, id)
+	return err
+}
+
+func (c *Cloud) zoneID(nameOrID string) (string, error) {
+	for _, z := range c.zones {
+		if z.name == nameOrID || z.id == nameOrID {
+			return z.id, nil
+		}
+	}
+	return "", fmt.Errorf("there is no zone %q", nameOrID)
+}
+
+func (c *Cloud) getManagedResource(r *request, _ struct{}) (out managedResource, _ *wire.Error) {
+	if err := c.authorize(r, r.on(strings.TrimPrefix(r.subject, arn("eks", "")), nil)); err != nil {
+		return out, err
+	}
+	if !c.shiftsEnabled || r.subject != arn("eks", "cluster/"+c.opts.ClusterName) {
+		return out, wire.Errorf("ResourceNotFoundException", "The resource %s is not registered for zonal shift.", r.subject)
+	}
+	out = managedResource{ARN: r.subject, Name: c.opts.ClusterName, Weights: map[string]int{}, Shifts: []shift{}}
+	for _, z := range c.zones {
+		out.Weights[z.id] = 1
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.shifts)) {
+		if s := c.shifts[id]; s.Expiry > epochSeconds(time.Now()) {
+			out.Weights[id], out.Shifts = 0, append(out.Shifts, s)
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,130 @@
+package aws
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws/wire"
+)
+
+// DryRun is appended to an action's name, in faults and in counts, when a call is a dry run.
+const DryRun = "/DryRun"
+
+// Call is one attempt at an API call.
+type Call struct {
+	Action string // such as CreateFleet or CreateFleet/DryRun; IMDS for instance metadata
+	Caller Actor
+	Params url.Values // for EC2, IAM and Auto Scaling; for IMDS, InstanceId and Path
+	Body   []byte
+}
+
+// Fault disturbs calls. Its effects come in the order of its fields. The callbacks run outside the cloud's
+// lock, so they may call its methods, and they may run concurrently.
+type Fault struct {
+	// Action selects calls by name, with * as a wildcard. Empty selects all.
+	Action string
+	// Match, if set, narrows the selection.
+	Match func(Call) bool
+	// Times is how many calls are disturbed. Zero means all until the fault is removed. Each retry is a call.
+	Times int
+
+	// Before runs when the call arrives.
+	Before func(Call)
+	// Delay holds the call back. It then takes effect even if its client has gone.
+	Delay time.Duration
+	// Hang holds the call until the fault is removed. If the client gives up first, the call has no effect.
+	Hang bool
+	// Error is a code that the call fails with, having had no effect. Message and Status are optional.
+	Error   string
+	Message string
+	Status  int
+
+	// FleetError is a code that launches from Pool fail with: for a fleet, inside a successful reply.
+	FleetError string
+	// DieWith is a state reason, such as Client.InternalError, with which instances launched from Pool
+	// terminate without ever running.
+	DieWith string
+	Pool    Pool
+
+	// After runs when the action is done and before the reply is sent.
+	After func(Call)
+	// DropReply closes the connection instead of replying.
+	DropReply bool
+}
+
+type fault struct {
+	Fault
+	actions wire.Patterns
+	hits    int
+	removed chan struct{}
+}
+
+// Inject adds a fault, and returns a function that removes it.
+func (c *Cloud) Inject(f Fault) (remove func()) {
+	active := &fault{Fault: f, actions: wire.CompilePatterns(cmp.Or(f.Action, "*")), removed: make(chan struct{})}
+	defer c.lock()()
+	c.faults = append(c.faults, active)
+	return sync.OnceFunc(func() {
+		defer c.lock()()
+		c.faults = slices.DeleteFunc(c.faults, func(f *fault) bool { return f == active })
+		close(active.removed)
+	})
+}
+
+func (c *Cloud) faultsFor(call Call) []*fault {
+	c.mu.Lock()
+	faults := slices.Clone(c.faults)
+	c.mu.Unlock()
+	faults = slices.DeleteFunc(faults, func(f *fault) bool {
+		return !f.actions.Match(call.Action) || f.Match != nil && !f.Match(call)
+	})
+	defer c.lock()()
+	return slices.DeleteFunc(faults, func(f *fault) bool {
+		f.hits++
+		return f.Times > 0 && f.hits > f.Times
+	})
+}
+
+func (c *Cloud) beforeAction(r *request) *wire.Error {
+	for _, f := range r.faults {
+		if f.Before != nil {
+			f.Before(r.Call)
+		}
+		c.sleep(f.Delay)
+		if f.Hang {
+			select {
+			case <-f.removed:
+			case <-r.ctx.Done():
+				dropConnection()
+			case <-c.ctx.Done():
+				dropConnection()
+			}
+		}
+		if f.Error != "" {
+			return f.failure(f.Error)
+		}
+	}
+	return nil
+}
+
+func afterAction(r *request) {
+	for _, f := range r.faults {
+		if f.After != nil {
+			f.After(r.Call)
+		}
+	}
+	if slices.ContainsFunc(r.faults, func(f *fault) bool { return f.DropReply }) {
+		dropConnection()
+	}
+}
+
+func (f *fault) failure(code string) *wire.Error {
+	return &wire.Error{Code: code, Message: cmp.Or(f.Message, "An injected fault."), Status: f.Status}
+}
+
+// dropConnection uses net/http's own way for a handler to hang up.
+func dropConnection() { panic(http.ErrAbortHandler) }
