@@ -68,3 +68,8 @@ func (c *TerminationConfig) validate() error {
 	}
 	return errors.Join(errs...)
 }
+
+// drainsUnmanaged reports whether nodes without a NodeClaim may be changed.
+func (c *TerminationConfig) drainsUnmanaged() bool {
+	return c.DrainUnmanagedNodes && !c.UnmanagedDryRun
+}

@@ -55,7 +55,7 @@ type Dependencies struct {
 	Pools    Pools
 	// ExhaustReservation stops launches into a capacity reservation.
 	ExhaustReservation func(id string)
-	InstanceTypes      func(context.Context, *karpv1.NodePool) ([]*core.InstanceType, error)
+	InstanceTypes      func(*v1.EC2NodeClass, *karpv1.NodePool) ([]*core.InstanceType, error)
 }
 
 // Controller reconciles NodeClaims that have notices or are being drained.
@@ -75,8 +75,7 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	return builder.ControllerManagedBy(m).
 		Named("interruption").
 		For(&karpv1.NodeClaim{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool {
-			class := o.(*karpv1.NodeClaim).Spec.NodeClassRef
-			return class != nil && class.Group == v1.Group && class.Kind == v1.Kind &&
+			return v1.Refers(o.(*karpv1.NodeClaim).Spec.NodeClassRef) &&
 				(o.GetAnnotations()[v1.AnnotationNotices] != "" || o.GetDeletionTimestamp() != nil)
 		}))).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
@@ -96,16 +95,16 @@ func (c *Controller) Reconcile(ctx context.Context, claim *karpv1.NodeClaim) (re
 }
 
 func (c *Controller) respond(ctx context.Context, claim *karpv1.NodeClaim) (wait time.Duration, err error) {
-	spec, err := classOf(ctx, c.deps.Cache, claim)
+	class, err := classOf(ctx, c.deps.Cache, claim)
 	if err != nil {
 		return 0, err
 	}
 	now, notices := c.deps.Clock.Now(), notice.Read(claim.Annotations)
-	response := notice.Respond(notices, spec.Interruption(), now)
+	response := notice.Respond(notices, class.Spec.Interruption(), now)
 
 	// Both come before the deletion: it starts the launch of a replacement, and the drain.
 	c.avoidPool(claim, notices)
-	if err := c.annotate(ctx, claim, response.Deadline, spec.MinDelay()); err != nil {
+	if err := c.annotate(ctx, claim, response.Deadline, class.Spec.MinDelay()); err != nil {
 		return 0, err
 	}
 	if response.Cause != nil && claim.DeletionTimestamp == nil {
@@ -118,22 +117,22 @@ func (c *Controller) respond(ctx context.Context, claim *karpv1.NodeClaim) (wait
 	if !response.Next.IsZero() {
 		wait = min(wait, response.Next.Sub(now))
 	}
-	if r := notices.Find(notice.Rebalance); r != nil && spec.Interruption().Rebalance == v1.RebalanceReplace {
-		again, err := c.weighRebalance(ctx, claim, *r)
+	if r := notices.Find(notice.Rebalance); r != nil && class.Spec.Interruption().Rebalance == v1.RebalanceReplace {
+		again, err := c.weighRebalance(ctx, claim, class, *r)
 		return min(wait, again), err
 	}
 	return wait, nil
 }
 
 // classOf gives the defaults for a class that is missing: a warning cannot wait for it.
-func classOf(ctx context.Context, cache client.Reader, claim *karpv1.NodeClaim) (*v1.EC2NodeClassSpec, error) {
+func classOf(ctx context.Context, cache client.Reader, claim *karpv1.NodeClaim) (*v1.EC2NodeClass, error) {
 	var class v1.EC2NodeClass
 	if ref := claim.Spec.NodeClassRef; ref != nil {
 		if err := cache.Get(ctx, client.ObjectKey{Name: ref.Name}, &class, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("reading EC2NodeClass %s: %w", ref.Name, err)
 		}
 	}
-	return &class.Spec, nil
+	return &class, nil
 }
 
 func (c *Controller) avoidPool(claim *karpv1.NodeClaim, notices notice.Ledger) {

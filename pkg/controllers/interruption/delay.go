@@ -18,9 +18,9 @@ type Delay struct {
 
 // MayTerminate reports whether the claim's instance has waited long enough.
 func (d Delay) MayTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool, error) {
-	spec, err := classOf(ctx, d.Cache, claim)
+	class, err := classOf(ctx, d.Cache, claim)
 	if err != nil {
 		return false, err
 	}
-	return !d.Clock.Now().Before(notice.HoldUntil(claim, spec.MinDelay())), nil
+	return !d.Clock.Now().Before(notice.HoldUntil(claim, class.Spec.MinDelay())), nil
 }

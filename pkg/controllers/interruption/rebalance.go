@@ -10,6 +10,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
 
@@ -17,7 +18,7 @@ import (
 const settle = 5 * time.Second
 
 // weighRebalance flags the claim's pool, and lets the claim drift for as long as a safer pool exists.
-func (c *Controller) weighRebalance(ctx context.Context, claim *karpv1.NodeClaim, r notice.Record) (again time.Duration, err error) {
+func (c *Controller) weighRebalance(ctx context.Context, claim *karpv1.NodeClaim, class *v1.EC2NodeClass, r notice.Record) (again time.Duration, err error) {
 	instanceType, zone := claim.Labels[corev1.LabelInstanceTypeStable], claim.Labels[corev1.LabelTopologyZone]
 	if !c.deps.Pools.IsFlagged(instanceType, zone) {
 		// Flags live in memory. After a restart the other claims' have to come back too before they are compared.
@@ -35,7 +36,7 @@ func (c *Controller) weighRebalance(ctx context.Context, claim *karpv1.NodeClaim
 	if err := c.deps.Cache.Get(ctx, client.ObjectKey{Name: name}, &pool); err != nil {
 		return 0, fmt.Errorf("reading NodePool %s: %w", name, err)
 	}
-	types, err := c.deps.InstanceTypes(ctx, &pool)
+	types, err := c.deps.InstanceTypes(class, &pool)
 	if err != nil {
 		return 0, fmt.Errorf("listing the instance types of NodePool %s: %w", name, err)
 	}

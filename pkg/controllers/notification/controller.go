@@ -41,12 +41,19 @@ var attempts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterO
 	Help: "Attempts to post a notice to the notification URL, by result: sent, retried or dropped.",
 }, []string{"result"})
 
+// Options are the controller's settings.
+type Options struct {
+	Cluster string
+	// Unmanaged includes the notices on nodes without a NodeClaim.
+	Unmanaged bool
+}
+
 // Controller works on notices rather than objects, because a NodeClaim is often gone before a failing URL is back.
 type Controller struct {
 	ledgers  *ledger.Store
 	notifier *notify.Provider
 	clock    clock.PassiveClock
-	cluster  string
+	options  Options
 	// deliveries holds a *delivery by notification ID.
 	deliveries *cache.Cache
 }
@@ -59,8 +66,8 @@ type delivery struct {
 }
 
 // New returns the controller.
-func New(ledgers *ledger.Store, notifier *notify.Provider, clk clock.PassiveClock, cluster string) *Controller {
-	return &Controller{ledgers: ledgers, notifier: notifier, clock: clk, cluster: cluster, deliveries: cache.New(2*patience, patience)}
+func New(ledgers *ledger.Store, notifier *notify.Provider, clk clock.PassiveClock, options Options) *Controller {
+	return &Controller{ledgers: ledgers, notifier: notifier, clock: clk, options: options, deliveries: cache.New(2*patience, patience)}
 }
 
 // Register adds the controller to the manager.
@@ -85,7 +92,7 @@ func (c *Controller) pending(_ context.Context, obj client.Object) []string {
 		about.NodeClaim, about.Node = o.Name, o.Status.NodeName
 		about.InstanceID, _ = instance.ParseProviderID(o.Status.ProviderID)
 	case *corev1.Node:
-		if !notice.Unmanaged(o) { // the core copies a claim's annotations to its Node
+		if !c.options.Unmanaged || !notice.Unmanaged(o) { // the core copies a claim's annotations to its Node
 			return nil
 		}
 		about.Node = o.Name
@@ -98,8 +105,8 @@ func (c *Controller) pending(_ context.Context, obj client.Object) []string {
 			continue
 		}
 		n := about
-		n.ID, n.Cluster, n.Kind, n.Detail, n.Heard, n.Due = identify(n.InstanceID, r), c.cluster, r.Kind, r.Detail, r.Heard, r.Due
-		n.Text = fmt.Sprintf("%s: %s (%s) in cluster %s", r, n.InstanceID, obj.GetName(), c.cluster)
+		n.ID, n.Cluster, n.Kind, n.Detail, n.Heard, n.Due = identify(n.InstanceID, r), c.options.Cluster, r.Kind, r.Detail, r.Heard, r.Due
+		n.Text = fmt.Sprintf("%s: %s (%s) in cluster %s", r, n.InstanceID, obj.GetName(), c.options.Cluster)
 		if c.deliveries.Add(n.ID, &delivery{notification: n, object: obj}, cache.DefaultExpiration) == nil {
 			ids = append(ids, n.ID)
 		}

@@ -10,14 +10,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
+	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
 	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
 	"github.com/karpenter-tenon/tenon/pkg/providers/volume"
 )
@@ -48,14 +47,7 @@ func NewExplainer(deps Dependencies) *Explainer { return &Explainer{deps: deps} 
 
 // Register adds the controller to the manager. It is a sweep, so that one call to EC2 serves all attachments.
 func (e *Explainer) Register(_ context.Context, m manager.Manager) error {
-	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			if err := e.sweep(ctx); err != nil && ctx.Err() == nil {
-				log.FromContext(ctx).Error(err, "cannot look for overdue volume attachments", "controller", "volume.explain")
-			}
-		}, sweepEvery)
-		return nil
-	}))
+	return loop.Every(m, "volume.explain", sweepEvery, e.sweep)
 }
 
 // lingering is an attachment that should have gone.
