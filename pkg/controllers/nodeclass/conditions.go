@@ -38,6 +38,8 @@ const (
 func (c *Controller) record(ctx context.Context, class *v1.EC2NodeClass, memory *memory, step step, err error) {
 	now := c.deps.Clock.Now()
 	set := func(state metav1.ConditionStatus, reason, message string) {
+		// EC2 ends a denial with a blob that differs each time. The event has it; here it would mean a write for each retry.
+		message, _, _ = strings.Cut(message, " Encoded authorization failure message")
 		setCondition(class, status.Condition{Type: step.condition, Status: state, Reason: reason, Message: shorten(message)}, now)
 	}
 	wait, isBlocked := errors.AsType[*blocked](err)

@@ -2,7 +2,6 @@ package filter
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -39,9 +38,6 @@ func (s Source[T]) Collect(ctx context.Context, selector Selector) ([]T, error) 
 			}
 			if aws.ToString(next) == "" { // an empty page is not the end
 				break
-			}
-			if *next == aws.ToString(token) {
-				return nil, errors.New("EC2 returned the same page token twice")
 			}
 			token = next
 		}
