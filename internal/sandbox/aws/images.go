@@ -32,7 +32,7 @@ func (c *Cloud) AddImage(image Image) Image {
 	return image
 }
 
-// UpdateImage edits an image, for example to deprecate or disable it.
+// UpdateImage edits an image, for example to deprecate or disable it. The function must not call the cloud.
 func (c *Cloud) UpdateImage(id string, edit func(*Image)) error {
 	defer c.lock()()
 	image := c.images[id]

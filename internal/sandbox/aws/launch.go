@@ -64,7 +64,7 @@ func addresses(interfaces []Interface) int {
 			n += 1 + 16*nic.IPv4Prefixes
 		}
 	}
-	return n
+	return max(n, 1)
 }
 
 // prepare resolves, validates and authorizes a launch.

@@ -141,7 +141,7 @@ func (s *subnet) lease(count int, lowest bool) lease {
 
 func (l lease) release() {
 	delete(l.subnet.taken, l.index)
-	l.subnet.Free += l.count
+	l.subnet.Free = min(l.subnet.Free+l.count, l.subnet.size-len(l.subnet.taken))
 }
 
 func (l lease) ipv4() string {

@@ -165,6 +165,7 @@ func (r *request) parse(w http.ResponseWriter, req *http.Request) (service, *wir
 		if r.Params, err = parseQuery(string(r.Body)); err != nil {
 			return svc, wire.Errorf("MalformedQueryString", "%v", err)
 		}
+		r.Params.Del("Version") // of the API, not to be taken for that of a launch template
 		r.form = wire.ParseForm(r.Params)
 		r.Action = r.form.String("Action")
 		if r.form.Bool("DryRun") {
@@ -222,15 +223,12 @@ func (c *Cloud) serve(r *request, svc service) *wire.Error {
 
 	c.sleep(latency)
 	err := c.beforeAction(r)
-
-	c.mu.Lock()
+	defer afterAction(r)
+	defer c.lock()()
 	if err == nil {
 		err = c.act(r, svc)
 	}
 	c.account(r, svc, err)
-	c.mu.Unlock()
-
-	afterAction(r)
 	return err
 }
 

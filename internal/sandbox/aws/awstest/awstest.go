@@ -2,11 +2,15 @@
 package awstest
 
 import (
+	"context"
+	"io"
 	"net/http/httptest"
 	"testing"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
 )
@@ -39,6 +43,7 @@ func Start(t testing.TB, opts aws.Options) *Account {
 			Region:       aws.Region,
 			BaseEndpoint: &server.URL,
 			Credentials:  credentials.NewStaticCredentialsProvider(key, aws.SecretKey, ""),
+			APIOptions:   []func(*middleware.Stack) error{hideWriteTo},
 		}
 	}
 	return &Account{Cloud: cloud, URL: server.URL, Config: config(aws.ControllerAccessKey), AdminConfig: config(aws.AdminAccessKey)}
@@ -53,4 +58,21 @@ func (a *Account) Env() []string {
 		"AWS_SECRET_ACCESS_KEY=" + aws.SecretKey,
 		"AWS_EC2_METADATA_DISABLED=true",
 	}
+}
+
+// hideWriteTo avoids a race in smithy-go v1.27.8 that loopback makes likely. The SDK closes a request's body
+// when the reply's headers arrive. If net/http has not yet looked for trailing bytes, the closed body's WriteTo
+// fails, and the connection is dropped in the middle of the reply.
+func hideWriteTo(stack *middleware.Stack) error {
+	hide := func(ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler) (out middleware.BuildOutput, _ middleware.Metadata, err error) {
+		if req, ok := in.Request.(*smithyhttp.Request); ok {
+			if body, ok := req.GetStream().(io.ReadSeeker); ok {
+				if in.Request, err = req.SetStream(struct{ io.ReadSeeker }{body}); err != nil {
+					return out, middleware.Metadata{}, err
+				}
+			}
+		}
+		return next.HandleBuild(ctx, in)
+	}
+	return stack.Build.Add(middleware.BuildMiddlewareFunc("HideWriteTo", hide), middleware.After)
 }
