@@ -3,6 +3,7 @@ package wire
 
 import (
 	"encoding/json"
+	"encoding/xml"
 	"fmt"
 	"net/http"
 	"strings"
@@ -83,16 +84,17 @@ func (p Protocol) begin(w http.ResponseWriter, requestID string, status int) {
 // Reply sends an action's result in the protocol's envelope. A client that has gone away is not an error.
 func (p Protocol) Reply(w http.ResponseWriter, requestID, action string, result []byte) {
 	p.begin(w, requestID, http.StatusOK)
+	var head, tail string
 	switch p {
 	case EC2Query:
-		_, _ = fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?>`+"\n"+
-			`<%[1]sResponse xmlns="http://ec2.amazonaws.com/doc/2016-11-15/"><requestId>%[2]s</requestId>%[3]s</%[1]sResponse>`,
-			action, requestID, result)
+		head = xml.Header + "<" + action + `Response xmlns="http://ec2.amazonaws.com/doc/2016-11-15/"><requestId>` + requestID + "</requestId>"
+		tail = "</" + action + "Response>"
 	case Query:
-		_, _ = fmt.Fprintf(w, `<%[1]sResponse><%[1]sResult>%[3]s</%[1]sResult>`+
-			`<ResponseMetadata><RequestId>%[2]s</RequestId></ResponseMetadata></%[1]sResponse>`, action, requestID, result)
-	default:
-		_, _ = w.Write(result)
+		head = "<" + action + "Response><" + action + "Result>"
+		tail = "</" + action + "Result><ResponseMetadata><RequestId>" + requestID + "</RequestId></ResponseMetadata></" + action + "Response>"
+	}
+	for _, part := range [][]byte{[]byte(head), result, []byte(tail)} {
+		_, _ = w.Write(part)
 	}
 }
 
