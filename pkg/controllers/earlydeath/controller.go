@@ -1,0 +1,69 @@
+// Package earlydeath gives up on a claim whose instance ended before it joined. The core would wait 15 minutes.
+package earlydeath
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
+	"github.com/karpenter-tenon/tenon/pkg/providers/zonalshift"
+)
+
+// Controller watches the instances that have yet to join.
+type Controller struct {
+	client    client.Client
+	instances *instance.Provider
+	shifts    *zonalshift.Provider
+}
+
+// New returns a controller. Shifts may be nil.
+func New(c client.Client, instances *instance.Provider, shifts *zonalshift.Provider) *Controller {
+	return &Controller{client: c, instances: instances, shifts: shifts}
+}
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return loop.Every(m, "nodeclaim.earlydeath", 10*time.Second, c.pass)
+}
+
+// pass asks about all such instances at once, so that they share a call.
+func (c *Controller) pass(ctx context.Context) error {
+	var claims karpv1.NodeClaimList
+	if err := c.client.List(ctx, &claims, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing claims: %w", err)
+	}
+	var group errgroup.Group
+	for n := range claims.Items {
+		claim := &claims.Items[n]
+		if claim.Status.NodeName != "" || !claim.DeletionTimestamp.IsZero() || !v1.Refers(claim.Spec.NodeClassRef) {
+			continue
+		}
+		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && !c.shifts.Shifted(claim.Labels[v1.LabelZoneID]) {
+			group.Go(func() error { return c.check(ctx, claim, id) })
+		}
+	}
+	return group.Wait()
+}
+
+// check only deletes the claim. The cloud provider's Delete reports the cause and backs off from it, whoever deleted.
+func (c *Controller) check(ctx context.Context, claim *karpv1.NodeClaim, id string) error {
+	i, err := c.instances.Describe(ctx, id)
+	if errors.Is(err, instance.ErrNotFound) {
+		return nil
+	}
+	if err != nil || !i.State.Ending() {
+		return err
+	}
+	log.FromContext(ctx).Info("deleting a NodeClaim whose instance ended before it joined", "NodeClaim", claim.Name, "cause", i.StateMessage)
+	return client.IgnoreNotFound(c.client.Delete(ctx, claim.DeepCopy()))
+}

@@ -1,0 +1,35 @@
+// Package template removes the launch templates that are no longer used.
+package template
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
+	"github.com/karpenter-tenon/tenon/pkg/providers/launchtemplate"
+)
+
+// Controller sweeps launch templates.
+type Controller struct {
+	client    client.Client
+	templates *launchtemplate.Provider
+}
+
+// New returns a controller.
+func New(c client.Client, templates *launchtemplate.Provider) *Controller {
+	return &Controller{client: c, templates: templates}
+}
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return loop.Every(m, "launchtemplate.sweep", time.Minute, func(ctx context.Context) error {
+		return c.templates.Sweep(ctx, func(class string) bool {
+			return !apierrors.IsNotFound(c.client.Get(ctx, client.ObjectKey{Name: class}, &v1.EC2NodeClass{}, client.UnsafeDisableDeepCopy))
+		})
+	})
+}

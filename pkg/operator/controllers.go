@@ -1,0 +1,65 @@
+package operator
+
+import (
+	"context"
+
+	"github.com/awslabs/operatorpkg/controller"
+	coremetrics "sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
+	corecontrollers "sigs.k8s.io/karpenter/pkg/controllers"
+	"sigs.k8s.io/karpenter/pkg/controllers/state"
+
+	"github.com/karpenter-tenon/tenon/pkg/cloudprovider"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/capacity"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/earlydeath"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/ghost"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/nodeclass"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/offeringmetrics"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/orphan"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/profile"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/reservation"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/tagging"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/template"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/zonalshift"
+)
+
+// controllers returns the core's controllers and ours.
+func (w *wiring) controllers(ctx context.Context) []controller.Controller {
+	client, clock, recorder, gates := w.core.GetClient(), w.core.Clock, w.core.EventRecorder, w.cfg.Core.FeatureGates
+
+	plain := coremetrics.Decorate(cloudprovider.New(cloudprovider.Dependencies{
+		Client: client, Recorder: recorder, Clock: clock,
+		Views: w.views, Launcher: w.launcher, Instances: w.instances, Availability: w.availability, Reservations: w.reservations,
+		Gate: terminationGate(w), Shifts: w.shifts, Overlay: w.overlay,
+		ClusterName: w.cfg.ClusterName, CABundle: w.cluster.CABundle(),
+	}))
+	overlaid := overlay.Decorate(plain, client, w.core.InstanceTypeStore)
+	clusterState := state.NewCluster(clock, client, overlaid)
+
+	all := corecontrollers.NewControllers(ctx, w.core.Manager, clock, client, recorder, overlaid, plain, clusterState, w.core.InstanceTypeStore,
+		corecontrollers.WithRegistrationHook(cloudprovider.PartitionHook{Instances: w.instances}))
+	all = append(all,
+		nodeclass.New(nodeclass.Dependencies{
+			Client: client, Recorder: recorder, Clock: clock,
+			Subnets: w.subnets, SecurityGroups: w.securityGroups, Images: w.images, Reservations: w.reservations,
+			PlacementGroups: w.placementGroups, Profiles: w.profiles, Validator: w.launcher, Templates: w.launcher,
+			KubernetesVersion: w.cluster.Version, CABundle: w.cluster.CABundle,
+		}, nodeclass.Options{ReservedCapacity: gates.ReservedCapacity}),
+		nodeclass.NewStatusController(w.core.Manager),
+		profile.New(client, w.profiles),
+		capacity.New(client),
+		template.New(client, w.templates),
+		tagging.New(client, w.instances, w.shifts, w.cfg.ClusterName),
+		orphan.New(client, w.core.GetAPIReader(), w.instances, clock),
+		earlydeath.New(client, w.instances, w.shifts),
+		ghost.New(client, clusterState),
+		offeringmetrics.New(client, w.views, offeringmetrics.Options{All: w.cfg.AllOfferingMetrics, Reserved: gates.ReservedCapacity}),
+	)
+	if gates.ReservedCapacity {
+		all = append(all, reservation.New(client, w.instances, w.reservations, clock))
+	}
+	if w.shifts != nil {
+		all = append(all, zonalshift.New(client, recorder, w.shifts))
+	}
+	return append(all, terminationControllers(w)...)
+}
