@@ -1,0 +1,208 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/onsi/ginkgo/v2/reporters"
+	"github.com/onsi/ginkgo/v2/types"
+	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/karpenter-tenon/tenon/internal/sandbox"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/process"
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/test/harness"
+)
+
+var (
+	suitePath = flag.String("suite", "", "the core's regression suite, compiled with go test -c")
+	focus     = flag.String("focus", "", "run only the specs whose names match this regular expression")
+	skip      = flag.String("skip-specs", "", "leave out the specs whose names match this regular expression")
+	shards    = flag.Int("shards", 3, "how many sandboxes run at once")
+	outputDir = flag.String("output", "", "a folder for junit.xml and the logs")
+)
+
+const (
+	suiteName = "Regression"
+	// specTimeout is above the suite's longest wait, which is 17 minutes.
+	specTimeout = 25 * time.Minute
+)
+
+// slowSpecs wait out real timeouts. They start first, slowest first, so that the shards finish together.
+var slowSpecs = []string{
+	"registration timeout", "replacement node", "scale-up when consolidation", "respect node limits", "Expiration",
+	"concurrent changes", "drain pods", "scale-up when emptiness",
+}
+
+// port8080 is held by the chaos specs, each of which serves metrics on that port.
+var port8080 sync.Mutex
+
+// TestRegression runs each spec in a process of its own, on the next free sandbox. The suite takes a whole cluster
+// for each spec, so Ginkgo's own parallel mode does not apply.
+func TestRegression(t *testing.T) {
+	if *suitePath == "" || *outputDir == "" || *shards < 1 {
+		t.Fatal("this needs -suite, -output and at least one shard: run `make conformance-core`")
+	}
+	must(t, os.MkdirAll(filepath.Join(*outputDir, "specs"), 0o755))
+	specs := listSpecs(t)
+	queue := make(chan string, len(specs))
+	for _, spec := range specs {
+		queue <- spec
+	}
+	close(queue)
+
+	results := make(chan types.SpecReport, len(specs))
+	report := types.Report{SuiteDescription: suiteName, StartTime: time.Now()}
+	var running sync.WaitGroup
+	for range *shards {
+		running.Go(func() {
+			for first := range queue {
+				t.Run("sandbox", func(t *testing.T) { runUntilFailure(t, first, queue, results) })
+			}
+		})
+	}
+	go func() {
+		running.Wait()
+		close(results)
+	}()
+	// The file is written after every spec, so that a run that is cut short leaves one.
+	for result := range results {
+		report.SpecReports = append(report.SpecReports, result)
+		report.RunTime, report.SuiteSucceeded = time.Since(report.StartTime), !t.Failed()
+		if err := reporters.GenerateJUnitReport(report, filepath.Join(*outputDir, "junit.xml")); err != nil {
+			t.Error(err)
+		}
+	}
+	t.Logf("%d of %d specs passed", report.SpecReports.CountWithState(types.SpecStatePassed), len(specs))
+}
+
+// runUntilFailure gives up its sandbox after a failure, whose leftovers would fail the specs that follow.
+func runUntilFailure(t *testing.T, first string, rest <-chan string, results chan<- types.SpecReport) {
+	h := harness.Start(t, harness.Options{
+		Sandbox: sandbox.Options{
+			Dir: filepath.Join(*outputDir, filepath.Base(t.Name())),
+			AWS: aws.Options{Latency: sandbox.NetworkLatency},
+			// Some specs install an admission policy against new nodes, and count on it taking effect before one boots.
+			BootDelay: 3 * time.Second,
+		},
+		Controller: harness.ControllerOptions{Env: []string{
+			"FEATURE_GATES=NodeRepair=true,StaticCapacity=true,CapacityBuffer=true", harness.NoLeaderElection,
+		}},
+		Timeout: 5 * time.Minute,
+	})
+	for spec, more := first, true; more; spec, more = <-rest {
+		if !t.Run(spec, func(t *testing.T) { runSpec(t, h.For(t), spec, results) }) {
+			return
+		}
+	}
+}
+
+func runSpec(t *testing.T, h *harness.Harness, spec string, results chan<- types.SpecReport) {
+	if strings.HasPrefix(spec, "Chaos ") {
+		port8080.Lock()
+		defer port8080.Unlock()
+	}
+	class := harness.NodeClass("default")
+	class.SetGroupVersionKind(v1.GroupVersion.WithKind(v1.Kind))
+	log := filepath.Join(*outputDir, "specs", regexp.MustCompile(`\W+`).ReplaceAllString(spec, "-")+".log")
+	reports := runSuite(t, log, h.Env(),
+		"-ginkgo.v", "-ginkgo.silence-skips", "-ginkgo.timeout="+specTimeout.String(),
+		"-ginkgo.focus=^"+regexp.QuoteMeta(suiteName+" "+spec)+"$",
+		"-default-nodeclass="+writeYAML(t, class), "-default-nodepool="+writeYAML(t, poolFor(spec)))
+	if len(reports) != 1 {
+		t.Fatalf("%d specs ran, want 1: see %s", len(reports), log)
+	}
+	result := reports[0]
+	results <- result
+	fmt.Printf("%s in %s: %s\n", result.State, result.RunTime.Round(time.Second), spec) // go test holds results back until the end
+	if result.State != types.SpecStatePassed {
+		t.Fatalf("%s at %s (see %s):\n%s", result.State, result.Failure.Location, log, result.Failure.Message)
+	}
+	// The suite sees only the cluster, so it would miss a leak.
+	h.WaitInstances(0)
+}
+
+// poolFor limits the size of nodes, as the suite itself does only for the core's own provider.
+func poolFor(spec string) *karpv1.NodePool {
+	pool := harness.Require(harness.NodePool("default", "default"), corev1.LabelOSStable, string(corev1.Linux))
+	if strings.HasPrefix(spec, "CapacityBuffer ") {
+		return harness.Require(pool, v1.LabelInstanceCPU, "2")
+	}
+	return harness.Require(pool, v1.LabelInstanceCPU, "2", "4", "8", "16")
+}
+
+// listSpecs returns the names of the chosen specs.
+func listSpecs(t *testing.T) (specs []string) {
+	args := []string{"-ginkgo.dry-run", "-ginkgo.seed=1"}
+	if *focus != "" {
+		args = append(args, "-ginkgo.focus="+*focus)
+	}
+	if *skip != "" {
+		args = append(args, "-ginkgo.skip="+*skip)
+	}
+	for _, report := range runSuite(t, filepath.Join(*outputDir, "list.log"), nil, args...) {
+		specs = append(specs, report.FullText())
+	}
+	if len(specs) == 0 {
+		t.Fatalf("no spec matches %q without matching %q", *focus, *skip)
+	}
+	rank := func(spec string) int {
+		if i := slices.IndexFunc(slowSpecs, func(part string) bool { return strings.Contains(spec, part) }); i >= 0 {
+			return i
+		}
+		return len(slowSpecs)
+	}
+	slices.SortStableFunc(specs, func(a, b string) int { return rank(a) - rank(b) })
+	return specs
+}
+
+// runSuite returns the reports of the specs that were not skipped.
+func runSuite(t *testing.T, log string, env []string, args ...string) types.SpecReports {
+	t.Helper()
+	must(t, os.WriteFile(log, nil, 0o644))
+	path := filepath.Join(t.TempDir(), "report.json")
+	suite, err := process.Start(process.Spec{
+		Path: *suitePath, Args: append(args, "-ginkgo.no-color", "-ginkgo.json-report="+path), Env: env, LogPath: log,
+	})
+	must(t, err)
+	<-suite.Done()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(suite.ExitError())
+	}
+	var reports []types.Report
+	must(t, json.Unmarshal(text, &reports))
+	return slices.DeleteFunc(reports[0].SpecReports.WithLeafNodeType(types.NodeTypeIt), func(r types.SpecReport) bool {
+		return r.State == types.SpecStateSkipped
+	})
+}
+
+func writeYAML[T any](t *testing.T, object T) string {
+	t.Helper()
+	text, err := yaml.Marshal(object)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "object.yaml")
+	must(t, os.WriteFile(path, text, 0o600))
+	return path
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
