@@ -4,7 +4,9 @@ package awsclient
 
 import (
 	"context"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +54,7 @@ func New(cfg aws.Config) *Clients {
 	case *awshttp.BuildableClient:
 		cfg.HTTPClient = client.WithTimeout(attemptTimeout)
 	}
+	cfg.HTTPClient = plainBodies{cfg.HTTPClient}
 	cfg.Retryer = newRetryer
 	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), addDeadline, addMetrics, new(limits).add)
 
@@ -66,6 +69,18 @@ func New(cfg aws.Config) *Clients {
 		AutoScaling: autoscaling.NewFromConfig(cfg),
 		ZonalShift:  arczonalshift.NewFromConfig(cfg),
 	}
+}
+
+// plainBodies works around smithy-go v1.27.8. The SDK closes a request's body once the reply's headers arrive, and
+// from then on the body's WriteTo fails. If net/http has yet to check for trailing bytes, it takes that for a
+// broken request and drops the connection in the middle of the reply. Read has no such fault.
+type plainBodies struct{ aws.HTTPClient }
+
+func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return c.HTTPClient.Do(request)
 }
 
 // pricingRegion is the nearest region that hosts the Pricing API.
