@@ -32,8 +32,13 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/apis/crds"
 )
 
-// DefaultNodeGrace is Kubernetes' own default.
-const DefaultNodeGrace = 50 * time.Second
+const (
+	// DefaultNodeGrace is Kubernetes' own default.
+	DefaultNodeGrace = 50 * time.Second
+	// NetworkLatency is enough for any controller. With none, a reply can overtake the Go SDK while it still writes
+	// the request, and the SDK then drops the connection.
+	NetworkLatency = 5 * time.Millisecond
+)
 
 // Options configures a sandbox.
 type Options struct {

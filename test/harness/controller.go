@@ -113,6 +113,13 @@ func (c *Controller) crash() string {
 	return log[at[0]:min(len(log), at[0]+4000)]
 }
 
+var routineLine = regexp.MustCompile(`"message":"(Starting (EventSource|Controller|workers)|All workers finished|Shutdown signal received)`)
+
+// digest returns the log's last lines, without the hundreds that say that a reconciler starts or stops.
+func (c *Controller) digest(lines int) string {
+	return strings.Join(last(slices.DeleteFunc(strings.Split(c.Log(), "\n"), routineLine.MatchString), lines), "\n")
+}
+
 // Metrics is one scrape.
 type Metrics struct {
 	Text     string

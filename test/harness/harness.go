@@ -132,7 +132,7 @@ func (h *Harness) finish() {
 		return
 	}
 	for _, c := range *h.controllers {
-		h.t.Logf("end of %s:\n%s", filepath.Base(c.LogPath()), c.Tail(40))
+		h.t.Logf("end of %s:\n%s", filepath.Base(c.LogPath()), c.digest(40))
 	}
 	h.t.Log(h.describe())
 }

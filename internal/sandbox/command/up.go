@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/demo"
 )
 
@@ -22,7 +23,7 @@ const (
 var iamAction = regexp.MustCompile(`\A(\*|[\w-]+:[\w*?]+)\z`)
 
 func up() *cobra.Command {
-	options := sandbox.Options{BootDelay: 2 * time.Second}
+	options := sandbox.Options{BootDelay: 2 * time.Second, AWS: aws.Options{Latency: sandbox.NetworkLatency}}
 	controller := sandbox.ControllerOptions{InheritEnv: true}
 	cmd := &cobra.Command{
 		Use:     "up [flags] [-- CONTROLLER FLAGS]",

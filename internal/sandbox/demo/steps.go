@@ -1,10 +1,12 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,18 +24,22 @@ var steps = []step{
 	{"Start a real Kubernetes control plane, a simulated AWS account, and Tenon", (*demo).start},
 	{"Ask for pods, in a cluster with no nodes", (*demo).apply},
 	{"Tenon launches the cheapest instances that fit", (*demo).awaitPods},
+	{"EC2 wants a spot instance back, and Tenon moves its pods in time", (*demo).interrupt},
 	{"Scale down, and Tenon gives the instances back", (*demo).scaleDown},
 }
 
 func (d *demo) start(ctx context.Context) (err error) {
-	if d.box, err = sandbox.Start(ctx, sandbox.Options{Dir: d.Dir, BootDelay: time.Second}); err != nil {
+	options := sandbox.Options{Dir: d.Dir, BootDelay: time.Second, AWS: aws.Options{Latency: sandbox.NetworkLatency}}
+	if d.box, err = sandbox.Start(ctx, options); err != nil {
 		return err
 	}
 	d.say("Kubernetes %s is up, and AWS answers at %s", d.box.Cloud.Options().KubernetesVersion, d.box.URL)
 	if d.kube, err = client.New(d.box.ControlPlane.Config(), client.Options{}); err != nil {
 		return err
 	}
-	if d.controller, err = d.box.StartController(sandbox.ControllerOptions{Path: d.Controller}); err != nil {
+	// The core leaves a node alone for twice the batch window after placing a pod on it. A short one saves waiting.
+	controller := sandbox.ControllerOptions{Path: d.Controller, Env: []string{"BATCH_MAX_DURATION=5s"}}
+	if d.controller, err = d.box.StartController(controller); err != nil {
 		return err
 	}
 	if err := d.controller.WaitReady(ctx); err != nil {
@@ -102,6 +108,37 @@ func (d *demo) awaitPods(ctx context.Context) error {
 	}
 	d.say("%d pods are running on %d nodes", running, len(nodes))
 	return nil
+}
+
+func (d *demo) interrupt(ctx context.Context) error {
+	records := d.box.Kubelets.Pods()
+	i := slices.IndexFunc(records, func(pod kubelet.PodRecord) bool {
+		instance, _ := d.box.Cloud.Instance(pod.InstanceID)
+		return pod.Outcome == "" && instance.Market == aws.Spot
+	})
+	if i < 0 {
+		return errors.New("no pod runs on a spot instance")
+	}
+	id := records[i].InstanceID
+	if err := d.box.Cloud.InterruptSpot(id, 2*time.Minute); err != nil {
+		return err
+	}
+	d.say("EC2 warns that it will reclaim %s in two minutes", id)
+	if err := d.await(ctx, func() error {
+		if instance, _ := d.box.Cloud.Instance(id); instance.State != aws.Terminated {
+			return fmt.Errorf("%s is still %s", id, instance.State)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	for _, pod := range d.box.Kubelets.Pods() {
+		if pod.InstanceID == id && pod.Outcome != kubelet.Exited {
+			return fmt.Errorf("pod %s did not get to shut down: %s", pod.Name, cmp.Or(pod.Outcome, kubelet.DiedWithInstance))
+		}
+	}
+	d.say("each of its pods had shut down cleanly by then")
+	return d.awaitPods(ctx)
 }
 
 func (d *demo) scaleDown(ctx context.Context) error {
