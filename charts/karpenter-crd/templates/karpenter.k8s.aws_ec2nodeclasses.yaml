@@ -705,6 +705,62 @@ spec:
               tenon:
                 description: Tenon holds the settings that only Tenon understands.
                 properties:
+                  amiRollout:
+                    description: |-
+                      AMIRollout holds a new image back until it is old enough and has been tried on
+                      a few nodes. Changing it replaces nodes only if it changes their image.
+                    properties:
+                      canary:
+                        description: |-
+                          Canary is the number of nodes that get a new image before the rest. Unset, a
+                          new image goes to all nodes at once, within their disruption budgets.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      exclude:
+                        description: |-
+                          Exclude lists images that are never taken, each by its ID or its name. In a
+                          name, * stands for any text.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                      minimumAge:
+                        description: |-
+                          MinimumAge is how long ago an image must have been created before it is taken.
+                          It is a duration such as 168h, of at most 8760h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 0s to 8760h, such as 168h
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            && duration(self) <= duration('8760h')
+                      soak:
+                        description: |-
+                          Soak is how long the canaries must stay Ready before the rest follow. It is a
+                          duration such as 30m, of at most 720h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 0s to 720h, such as 30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            && duration(self) <= duration('720h')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: soak needs canary
+                      rule: '!has(self.soak) || has(self.canary)'
+                  capacityReservationPreference:
+                    description: |-
+                      CapacityReservationPreference is open to let on-demand instances fill matching
+                      open capacity reservations, or none to keep them out. Unset, it is none while
+                      the ReservedCapacity feature gate is on, and otherwise open.
+                    enum:
+                    - none
+                    - open
+                    type: string
                   interruption:
                     description: |-
                       Interruption says how to respond when AWS announces that a node may go away.
@@ -742,6 +798,199 @@ spec:
                         - Deadline
                         type: string
                     type: object
+                  podNetworking:
+                    description: |-
+                      PodNetworking makes each node's pod limit, and the memory reserved for that
+                      many pods, follow the mode of the CNI. kubelet.maxPods still wins.
+                    properties:
+                      mode:
+                        description: |-
+                          Mode is how pods get addresses. SecondaryIP takes one address of the subnet
+                          for each pod. PrefixDelegation takes them 16 at a time, on Nitro and bare metal
+                          instances; others count as SecondaryIP. Overlay takes none. In every mode a
+                          node runs at most 110 pods, or 250 with more than 30 vCPUs.
+                        enum:
+                        - SecondaryIP
+                        - PrefixDelegation
+                        - Overlay
+                        type: string
+                      reservedENIs:
+                        description: |-
+                          ReservedENIs is the number of network interfaces that carry no pod addresses,
+                          such as 1 with custom networking. Unset, the controller's --reserved-enis holds.
+                        format: int32
+                        maximum: 64
+                        minimum: 0
+                        type: integer
+                    required:
+                    - mode
+                    type: object
+                    x-kubernetes-validations:
+                    - message: reservedENIs has no meaning in Overlay mode
+                      rule: self.mode != 'Overlay' || !has(self.reservedENIs)
+                  pricing:
+                    description: |-
+                      Pricing brings discounts and fees into scheduling, consolidation and launches.
+                      Changing it drifts no node, but consolidation acts on the new prices.
+                    properties:
+                      discounts:
+                        description: Discounts lower the price of instances. An offering
+                          gets the first that matches.
+                        items:
+                          description: Discount is a share off the list price of some
+                            offerings.
+                          properties:
+                            percent:
+                              description: Percent is taken off the list price.
+                              format: int32
+                              maximum: 99
+                              minimum: 0
+                              type: integer
+                            requirements:
+                              description: |-
+                                Requirements choose the offerings by the labels of an instance type, its zone
+                                and its capacity type. All must hold. Unless one of them is on
+                                karpenter.sh/capacity-type, the discount is for on-demand offerings only.
+                              items:
+                                description: Requirement is a test of one label.
+                                properties:
+                                  key:
+                                    description: Key is the label to test.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: Operator is the test.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    - Gt
+                                    - Lt
+                                    type: string
+                                  values:
+                                    description: Values are what the label is compared
+                                      with.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 200
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: Exists and DoesNotExist take no values,
+                                    and the other operators need some
+                                  rule: (self.operator in ['Exists', 'DoesNotExist'])
+                                    != (has(self.values) && size(self.values) > 0)
+                                - message: Gt and Lt take one whole number
+                                  rule: '!(self.operator in [''Gt'', ''Lt'']) || !has(self.values)
+                                    || (size(self.values) == 1 && self.values[0].matches(''^[0-9]{1,9}$''))'
+                              maxItems: 20
+                              type: array
+                          required:
+                          - percent
+                          type: object
+                        maxItems: 50
+                        type: array
+                      includeVolumes:
+                        description: IncludeVolumes adds the cost of the node's own
+                          EBS volumes.
+                        type: boolean
+                      perNodeHourly:
+                        description: |-
+                          PerNodeHourly is what each node costs besides, such as the licence of an agent,
+                          in the currency of the prices. It is a decimal in quotes, such as "0.025".
+                        pattern: ^[0-9]{1,4}([.][0-9]{1,6})?$
+                        type: string
+                    type: object
+                  securityGroupDrift:
+                    description: |-
+                      SecurityGroupDrift is Exact, the default, to replace a node whose security groups
+                      differ from the class's, or AllowExtra to replace it only if it lacks one.
+                    enum:
+                    - Exact
+                    - AllowExtra
+                    type: string
+                  spot:
+                    description: Spot says which spot capacity to buy. Changing it
+                      does not replace nodes.
+                    properties:
+                      allocationStrategy:
+                        description: |-
+                          AllocationStrategy is how EC2 chooses among the spot pools of a launch. Unset,
+                          it is price-capacity-optimized, or capacity-optimized-prioritized when a
+                          NodeOverlay or spec.tenon.pricing has changed the order of their prices.
+                        enum:
+                        - price-capacity-optimized
+                        - capacity-optimized
+                        - capacity-optimized-prioritized
+                        - lowest-price
+                        type: string
+                      avoidInterruptedFor:
+                        description: |-
+                          AvoidInterruptedFor keeps launches out of a spot pool for this long after an
+                          interruption, while enough other pools remain. The time doubles with each
+                          further interruption, up to eightfold. It is a duration from 1m to 24h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1m to 24h, such as 30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$')
+                            && duration(self) >= duration('1m') && duration(self)
+                            <= duration('24h')
+                      minDiscountPercent:
+                        description: |-
+                          MinDiscountPercent makes a spot offering unavailable unless it is this much
+                          cheaper than the same type on demand, both after spec.tenon.pricing.discounts.
+                        format: int32
+                        maximum: 99
+                        minimum: 1
+                        type: integer
+                    type: object
+                  subnets:
+                    description: |-
+                      Subnets keeps launches out of subnets that have no room for a node's pods.
+                      Changing it does not replace nodes.
+                    properties:
+                      minFreeIPs:
+                        description: |-
+                          MinFreeIPs closes a subnet while it has fewer free addresses than this, after
+                          taking off those that the pods of young nodes are about to use.
+                        format: int32
+                        maximum: 65536
+                        minimum: 1
+                        type: integer
+                    required:
+                    - minFreeIPs
+                    type: object
+                  tagsFromLabels:
+                    additionalProperties:
+                      description: LabelKey is the key of a Kubernetes label.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    description: |-
+                      TagsFromLabels maps the key of an EC2 tag to the label of the NodePool's template
+                      that gives its value. A node without the label keeps the value in spec.tags, if any.
+                    maxProperties: 43
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a tag key has 1 to 128 characters
+                      rule: self.all(k, size(k) > 0 && size(k) <= 128)
+                    - message: tag keys that begin with aws:, kubernetes.io/cluster
+                        or tenon.sh/ are reserved
+                      rule: self.all(k, !k.startsWith('aws:') && !k.startsWith('kubernetes.io/cluster')
+                        && !k.startsWith('tenon.sh/'))
+                    - message: the keys eks:eks-cluster-name, karpenter.sh/nodepool,
+                        karpenter.sh/nodeclaim and karpenter.k8s.aws/ec2nodeclass
+                        are reserved
+                      rule: '[''eks:eks-cluster-name'', ''karpenter.sh/nodepool'',
+                        ''karpenter.sh/nodeclaim'', ''karpenter.k8s.aws/ec2nodeclass''].all(k,
+                        !(k in self))'
                   termination:
                     description: Termination says how a drained node ends. Changing
                       it does not replace nodes.
@@ -758,6 +1007,32 @@ spec:
                             2m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+)$')
                             && duration(self) <= duration('1h')
+                    type: object
+                  userDataTemplate:
+                    description: |-
+                      UserDataTemplate is the user data of the Custom family as a Go template, which
+                      is given the cluster, and the node's labels, taints and kubelet settings.
+                    maxLength: 65536
+                    type: string
+                  volumeSize:
+                    description: VolumeSize gives larger instances a larger data volume,
+                      and so more ephemeral storage.
+                    properties:
+                      max:
+                        description: |-
+                          Max is the size at which the volume stops growing. It is a whole number of Gi,
+                          G, Ti or T, up to 59000Gi, 64000G, 58Ti or 64T.
+                        pattern: ^(([1-9][0-9]{0,3}|[1-4][0-9]{4}|5[0-8][0-9]{3}|59000)Gi|([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-3][0-9]{3}|64000)G|([1-9]|[1-4][0-9]|5[0-8])Ti|([1-9]|[1-5][0-9]|6[0-4])T)$
+                        type: string
+                      perVCPU:
+                        description: |-
+                          PerVCPU is added to the volume's configured or default size for each vCPU. It
+                          is a whole number of Mi, M, Gi or G, up to 9999, or of Ti or T, up to 9.
+                        pattern: ^([1-9][0-9]{0,3}(Mi|M|Gi|G)|[1-9](Ti|T))$
+                        type: string
+                    required:
+                    - max
+                    - perVCPU
                     type: object
                 type: object
               userData:
@@ -780,6 +1055,16 @@ spec:
               rule: '!has(self.amiFamily) || self.amiFamily == ''Custom'' || self.amiSelectorTerms.all(t,
                 !has(t.alias) || t.alias.startsWith(self.amiFamily.lowerAscii() +
                 ''@''))'
+            - message: tenon.userDataTemplate needs amiFamily Custom, and takes the
+                place of userData
+              rule: '!has(self.tenon) || !has(self.tenon.userDataTemplate) || (has(self.amiFamily)
+                && self.amiFamily == ''Custom'' && !has(self.userData))'
+            - message: 'tenon.capacityReservationPreference cannot be open beside
+                capacityReservationSelectorTerms: on-demand launches would use up
+                reservations that the scheduler counts on'
+              rule: '!has(self.tenon) || !has(self.tenon.capacityReservationPreference)
+                || self.tenon.capacityReservationPreference != ''open'' || !has(self.capacityReservationSelectorTerms)
+                || size(self.capacityReservationSelectorTerms) == 0'
           status:
             description: EC2NodeClassStatus is what the spec resolves to in the AWS
               account.

@@ -40,6 +40,8 @@ type EC2NodeClassList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.role) != has(self.instanceProfile)",message="set exactly one of role and instanceProfile"
 // +kubebuilder:validation:XValidation:rule="has(self.amiFamily) || self.amiSelectorTerms.exists(t, has(t.alias))",message="amiFamily is required unless amiSelectorTerms has an alias"
 // +kubebuilder:validation:XValidation:rule="!has(self.amiFamily) || self.amiFamily == 'Custom' || self.amiSelectorTerms.all(t, !has(t.alias) || t.alias.startsWith(self.amiFamily.lowerAscii() + '@'))",message="amiFamily must be the family of the alias, or Custom, or left out"
+// +kubebuilder:validation:XValidation:rule="!has(self.tenon) || !has(self.tenon.userDataTemplate) || (has(self.amiFamily) && self.amiFamily == 'Custom' && !has(self.userData))",message="tenon.userDataTemplate needs amiFamily Custom, and takes the place of userData"
+// +kubebuilder:validation:XValidation:rule="!has(self.tenon) || !has(self.tenon.capacityReservationPreference) || self.tenon.capacityReservationPreference != 'open' || !has(self.capacityReservationSelectorTerms) || size(self.capacityReservationSelectorTerms) == 0",message="tenon.capacityReservationPreference cannot be open beside capacityReservationSelectorTerms: on-demand launches would use up reservations that the scheduler counts on"
 type EC2NodeClassSpec struct {
 	// SubnetSelectorTerms choose the subnets that nodes may run in: those that
 	// match any term. A node is replaced when its subnet no longer matches.

@@ -72,16 +72,22 @@ func parseFieldHashes(s string) map[string]string {
 // staticFields maps the name of each hashed field to its canonical JSON. Fields
 // that are unset leave no trace, so adding one to the API changes no hash.
 func (s *EC2NodeClassSpec) staticFields(caBundle []byte) map[string]string {
-	var encoded map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(encode(s.canonical())), &encoded); err != nil {
-		panic(fmt.Sprintf("decoding an encoded spec: %v", err))
-	}
-	fields := make(map[string]string, len(encoded)+1)
-	for name, value := range encoded {
-		if text := string(value); text != "null" && text != "{}" {
-			fields[name] = text
+	fields := map[string]string{}
+	add := func(prefix, object string) {
+		var encoded map[string]json.RawMessage
+		if err := json.Unmarshal([]byte(object), &encoded); err != nil {
+			panic(fmt.Sprintf("decoding an encoded spec: %v", err))
+		}
+		for name, value := range encoded {
+			if text := string(value); text != "null" && text != "{}" {
+				fields[prefix+name] = text
+			}
 		}
 	}
+	c := s.canonical()
+	add("tenon.", encode(c.Tenon))
+	c.Tenon = nil
+	add("", encode(c))
 	if certificates := certificatesIn(caBundle); len(certificates) > 0 {
 		fields[caBundleField] = encode(certificates)
 	}
@@ -99,8 +105,13 @@ func (s *EC2NodeClassSpec) canonical() *EC2NodeClassSpec {
 	c.AMISelectorTerms, c.CapacityReservationSelectorTerms = nil, nil
 	// The CNI adds and removes prefixes on a running node.
 	c.IPPrefixCount = nil
-	if c.Tenon != nil {
-		c.Tenon.Interruption, c.Tenon.Termination = nil, nil
+	if t := c.Tenon; t != nil {
+		// These decide when, where and at what price a node runs, not what it is.
+		t.Interruption, t.Termination, t.Subnets, t.Spot, t.Pricing, t.AMIRollout = nil, nil, nil, nil, nil, nil
+		t.SecurityGroupDrift = ""
+		if size := t.VolumeSize; size != nil {
+			size.PerVCPU, size.Max = *inBytes(size.PerVCPU), *inBytes(size.Max)
+		}
 	}
 
 	// A default that is written out is the same as one that is not.
@@ -117,7 +128,7 @@ func (s *EC2NodeClassSpec) canonical() *EC2NodeClassSpec {
 
 	for _, mapping := range c.BlockDeviceMappings {
 		if ebs := mapping.EBS; ebs != nil && ebs.VolumeSize != nil {
-			ebs.VolumeSize = resource.NewQuantity(ebs.VolumeSize.Value(), resource.DecimalSI)
+			ebs.VolumeSize = inBytes(*ebs.VolumeSize)
 		}
 	}
 	sortByEncoding(c.BlockDeviceMappings)
@@ -129,6 +140,10 @@ func (s *EC2NodeClassSpec) canonical() *EC2NodeClassSpec {
 		slices.Sort(c.Kubelet.ClusterDNS)
 	}
 	return c
+}
+
+func inBytes(size resource.Quantity) *resource.Quantity {
+	return resource.NewQuantity(size.Value(), resource.DecimalSI)
 }
 
 // defaultDisks is the canonical form of what each family gets with no mappings.

@@ -55,6 +55,8 @@ func TestGoldenHashes(t *testing.T) {
 		spec(t, `role: node, amiSelectorTerms: [{alias: al2023@latest}]`).FieldHashes(ca),
 		spec(t, `amiFamily: Custom, kubelet: {maxPods: 1}, blockDeviceMappings: [{ebs: {volumeSize: 1G}}], connectionTracking: {udpTimeout: 30}`).Hash(nil),
 		spec(t, everyField).Hash(ca),
+		spec(t, `tenon: {podNetworking: {mode: PrefixDelegation, reservedENIs: 1}, volumeSize: {perVCPU: 2Gi, max: 1Ti},
+			tagsFromLabels: {team: example.com/team}, capacityReservationPreference: open, userDataTemplate: text}`).Hash(nil),
 	}
 	want := []string{
 		"tenon-v1",
@@ -63,6 +65,7 @@ func TestGoldenHashes(t *testing.T) {
 		"amiFamily=72503823,caBundle=5f782c2c,role=0f616778",
 		"5656335067337268571",
 		"9370751326888334950",
+		"15297039483367318647",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("hashes (-want +got):\n%s", diff)
@@ -89,6 +92,8 @@ func leaves(t *testing.T, path string, typ reflect.Type, reach func(reflect.Valu
 		return one(func(n int) any { return map[string]metav1.Duration{"key": {Duration: time.Duration(n)}} })
 	case typ == reflect.TypeFor[map[string]string]():
 		return one(func(n int) any { return map[string]string{"key": strings.Repeat("x", n)} })
+	case typ == reflect.TypeFor[map[string]v1.LabelKey]():
+		return one(func(n int) any { return map[string]v1.LabelKey{"key": v1.LabelKey(strings.Repeat("x", n))} })
 	}
 	switch typ.Kind() {
 	case reflect.String:
@@ -130,6 +135,7 @@ func TestEverySpecFieldDriftsOrIsExempt(t *testing.T) {
 		"subnetSelectorTerms.", "securityGroupSelectorTerms.", "amiSelectorTerms.", "capacityReservationSelectorTerms.",
 		// These do not change what a node is.
 		"ipPrefixCount.", "tenon.interruption.", "tenon.termination.",
+		"tenon.subnets.", "tenon.spot.", "tenon.pricing.", "tenon.amiRollout.", "tenon.securityGroupDrift.",
 	}
 	used := map[string]bool{}
 	for _, l := range leaves(t, "", reflect.TypeFor[v1.EC2NodeClassSpec](), func(spec reflect.Value) reflect.Value { return spec }) {
@@ -147,7 +153,10 @@ func TestEverySpecFieldDriftsOrIsExempt(t *testing.T) {
 		if after.Hash(nil) == before.Hash(nil) || after.Hash(nil) == unset.Hash(nil) {
 			t.Errorf("%s is not exempt, but does not change the hash", l.path)
 		}
-		top, _, _ := strings.Cut(l.path, ".")
+		top, rest, _ := strings.Cut(l.path, ".")
+		if top == "tenon" {
+			top += "." + strings.Split(rest, ".")[0]
+		}
 		if got := v1.ChangedFields(before.FieldHashes(nil), after.FieldHashes(nil)); !slices.Equal(got, []string{top}) {
 			t.Errorf("a change of %s is reported as %v", l.path, got)
 		}
@@ -168,6 +177,7 @@ func TestAnotherSpellingOrAnExplicitDefaultDoesNotDrift(t *testing.T) {
 		{`blockDeviceMappings: [{deviceName: a}, {deviceName: b}]`, `blockDeviceMappings: [{deviceName: b, rootVolume: false}, {deviceName: a}]`},
 		{`blockDeviceMappings: [{ebs: {volumeSize: 1Ti}}]`, `blockDeviceMappings: [{ebs: {volumeSize: 1024Gi}}]`},
 		{`networkInterfaces: [{deviceIndex: 0}, {deviceIndex: 1}]`, `networkInterfaces: [{deviceIndex: 1}, {deviceIndex: 0}]`},
+		{`tenon: {volumeSize: {perVCPU: 1Gi, max: 1Ti}}`, `tenon: {volumeSize: {perVCPU: "1073741824", max: 1024Gi}, tagsFromLabels: {}}`},
 		{`kubelet: {clusterDNS: [a, b]}`, `kubelet: {clusterDNS: [b, a]}`},
 		{`kubelet: {evictionSoftGracePeriod: {a: 90s}}`, `kubelet: {evictionSoftGracePeriod: {a: 1m30s}}`},
 	} {
