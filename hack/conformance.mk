@@ -1,0 +1,28 @@
+# Other projects' opinions of Tenon, which are too slow for `make test`. See docs/conformance.md.
+
+# Regular expressions for the names of specs.
+FOCUS ?=
+SKIP ?=
+SHARDS ?= 3
+CONFORMANCE_OUTPUT ?= dist/conformance
+
+CONFORMANCE_TEST = go test -vet=off -tags conformance -count 1 -v -timeout 0 ./test/conformance
+MOTO := .tools/moto/bin/moto_server
+
+.PHONY: conformance-core conformance-moto
+
+# The expressions travel in the environment, so that neither make nor the shell expands them.
+conformance-core: export CONFORMANCE_FOCUS := $(value FOCUS)
+conformance-core: export CONFORMANCE_SKIP := $(value SKIP)
+conformance-core: cluster-tools programs ## Run Karpenter's regression suite against Tenon (FOCUS, SKIP, SHARDS)
+	go test -c -vet=off -ldflags '-s -w' -o $(TOOLS)/regression.test sigs.k8s.io/karpenter/test/suites/regression
+	$(CONFORMANCE_TEST) -run '^TestRegression$$' -suite '$(abspath $(TOOLS))/regression.test' -shards '$(SHARDS)' \
+		-focus "$$CONFORMANCE_FOCUS" -skip-specs "$$CONFORMANCE_SKIP" -output '$(abspath $(CONFORMANCE_OUTPUT))'
+
+conformance-moto: cluster-tools programs $(MOTO) ## Launch and terminate instances against moto
+	$(CONFORMANCE_TEST) -run '^TestMoto$$' -moto '$(abspath $(MOTO))'
+
+$(MOTO):
+	@conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
+		{ echo 'moto comes from conda-forge: install micromamba, mamba or conda first' >&2; exit 1; }; \
+	"$$conda" create --yes --quiet --prefix '$(abspath .tools/moto)' --override-channels --channel conda-forge moto=5.1.22 flask
