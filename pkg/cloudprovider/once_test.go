@@ -3,6 +3,9 @@ package cloudprovider_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -52,14 +55,17 @@ func TestIdenticalClaimsShareAFleetThatIsRecordedFirst(t *testing.T) {
 		if err := shared.direct.List(t.Context(), &all, client.MatchingLabels{karpv1.NodePoolLabelKey: e.pool.Name}); err != nil {
 			t.Error(err)
 		}
-		slots := map[int]bool{}
+		slots := map[int]int{} // to the version that recorded it
 		for i := range all.Items {
 			if record, _ := launch.RecordOf(&all.Items[i]); record != nil && record.Token == call.Params.Get("ClientToken") {
-				slots[record.Slot] = true
+				slots[record.Slot], _ = strconv.Atoi(all.Items[i].ResourceVersion)
 			}
 		}
 		if size := call.Params.Get("TargetCapacitySpecification.TotalTargetCapacity"); size != fmt.Sprint(len(slots)) {
 			t.Errorf("a fleet of %s was sent with %d slots recorded", size, len(slots))
+		}
+		if slots[0] != slices.Min(slices.Collect(maps.Values(slots))) {
+			t.Errorf("slot 0 was not recorded first: %v", slots)
 		}
 	}})
 	e.launch(claims...)

@@ -156,12 +156,16 @@ func (l *Launcher) writeAhead(ctx context.Context, seats []*seat, stamp launch.C
 	for len(seats) > 0 {
 		token := string(uuid.NewUUID())
 		l.calls.SetDefault(token, call{state: unsent})
-		workqueue.ParallelizeUntil(context.WithoutCancel(ctx), writers, len(seats), func(slot int) {
+		write := func(slot int) {
 			record := launch.Record{Token: token, Slot: slot, Count: len(seats), Writer: l.id, Class: stamp}
 			if err := l.write(ctx, &seats[slot].ticket, record); err != nil {
 				seats[slot].finish(Launched{}, err)
 			}
-		})
+		}
+		// Should we die half-way, the token's replay launches at least one instance. Slot 0 must be there to take it.
+		if write(0); !seats[0].done {
+			workqueue.ParallelizeUntil(context.WithoutCancel(ctx), writers, len(seats)-1, func(i int) { write(i + 1) })
+		}
 		written := waiting(seats)
 		if len(written) == len(seats) {
 			return seats, token
