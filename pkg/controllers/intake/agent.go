@@ -67,7 +67,7 @@ func (c agentReports) Reconcile(ctx context.Context, node *corev1.Node) (reconci
 	case !c.options.Unmanaged || !notice.Unmanaged(node):
 		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, c.save(ctx, target, notice.Agent, notices)
+	return reconcile.Result{}, client.IgnoreNotFound(c.save(ctx, target, notice.Agent, notices))
 }
 
 func reported(node *corev1.Node, instanceID string) ([]notice.Notice, error) {

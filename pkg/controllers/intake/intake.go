@@ -138,7 +138,8 @@ func (c *Controller) covers(ctx context.Context, node *corev1.Node, instanceID s
 	return err == nil && c.options.Scope.Covers(found.Tags), err
 }
 
-// save merges notices into the object's ledger, and announces those that are news.
+// save merges notices into the object's ledger, and announces those that are news. The object may have gone since it
+// was cached, and then the error is NotFound.
 func (c *Controller) save(ctx context.Context, obj client.Object, source notice.Source, notices []notice.Notice) error {
 	_, isClaim := obj.(*karpv1.NodeClaim)
 	var relevant []notice.Notice
@@ -162,7 +163,7 @@ func (c *Controller) save(ctx context.Context, obj client.Object, source notice.
 		}
 	})
 	if err != nil {
-		return client.IgnoreNotFound(err)
+		return err
 	}
 	for _, r := range news {
 		c.announce(ctx, obj, source, r)

@@ -53,7 +53,7 @@ func (c *Controller) saveStatus(ctx context.Context, found map[string][]notice.N
 	var group errgroup.Group
 	group.SetLimit(maxHandlers)
 	for id := range ids {
-		group.Go(func() error { return c.saveStatusOf(ctx, id, found[id]) })
+		group.Go(func() error { return client.IgnoreNotFound(c.saveStatusOf(ctx, id, found[id])) })
 	}
 	return group.Wait()
 }

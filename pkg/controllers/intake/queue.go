@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
@@ -122,7 +125,11 @@ func (c *Controller) route(ctx context.Context, n notice.Notice, age time.Durati
 		return err
 	}
 	if claim != nil {
-		return c.save(ctx, claim, notice.Queue, []notice.Notice{n})
+		// The end of an instance that Karpenter has drained is no news, and a scale-down brings hundreds.
+		if n.Kind == notice.Terminated && claim.StatusConditions().IsTrue(karpv1.ConditionTypeDrained) {
+			return nil
+		}
+		return client.IgnoreNotFound(c.save(ctx, claim, notice.Queue, []notice.Notice{n}))
 	}
 	if launching != nil && age < awaitClaim && !n.Kind.Lifecycle() {
 		found, err := c.deps.Instances.Describe(ctx, n.InstanceID)
@@ -160,7 +167,10 @@ func (c *Controller) routeUnmanaged(ctx context.Context, n notice.Notice, age ti
 		c.logDryRun(ctx, n)
 		return errKeep
 	}
-	return c.save(ctx, node, notice.Queue, []notice.Notice{n})
+	if err := c.save(ctx, node, notice.Queue, []notice.Notice{n}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return c.answerWithoutNode(ctx, n, age)
 }
 
 // answerWithoutNode releases an instance that has nothing to drain, and waits for one that has yet to join.

@@ -22,5 +22,5 @@ func (d Delay) MayTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool,
 	if err != nil {
 		return false, err
 	}
-	return !d.Clock.Now().Before(notice.HoldUntil(claim, class.Spec.MinDelay())), nil
+	return !d.Clock.Now().Before(notice.HoldUntil(claim, class.Spec.Interruption(), class.Spec.MinDelay())), nil
 }

@@ -99,9 +99,9 @@ func (c *Controller) pending(_ context.Context, obj client.Object) []string {
 		about.InstanceID, _ = instance.ParseProviderID(o.Spec.ProviderID)
 	}
 	var ids []string
-	for _, r := range notice.Read(obj.GetAnnotations()) {
-		// A record without a source is an event that was already over when we first heard of it.
-		if r.Notified || c.clock.Since(r.Heard) > patience || (r.Final && len(r.Sources) == 0) {
+	notices := notice.Read(obj.GetAnnotations())
+	for _, r := range notices {
+		if r.Notified || c.clock.Since(r.Heard) > patience || !notices.Newsworthy(r) {
 			continue
 		}
 		n := about

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -68,15 +69,17 @@ type Controller struct {
 
 	mu    sync.Mutex
 	nodes map[string]*memory
+	// deleted holds a *corev1.Node by name.
+	deleted sync.Map
 }
 
-// memory spaces out the calls for one Node, and outlives it. Losing it costs a few early calls.
+// memory spaces out the calls for one Node. Losing it costs a few early calls.
 type memory struct {
-	uid        types.UID
-	instanceID string
-	// held are the hooks to release if the Node is deleted, and its ledger with it.
-	held                 []notice.Hook
+	uid                  types.UID
+	instanceID           string
 	nextBeat, nextLookup time.Time
+	// beaten are the hooks that nextBeat was worked out for. A new one may have a shorter timeout.
+	beaten []notice.Hook
 	// admitted is the transition to Ready for which launch hooks have been looked up.
 	admitted time.Time
 }
@@ -92,7 +95,7 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Named("unmanaged").
 		For(&corev1.Node{}, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool {
 			return notice.Unmanaged(o.(*corev1.Node))
-		}))).
+		}), predicate.Funcs{DeleteFunc: c.noteDeleted})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			// The longest pause has to stay well under the shortest timeout of a hook, 30 seconds.
@@ -107,8 +110,8 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := c.deps.Client.Get(ctx, request.NamespacedName, node); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
-	mem, err := c.recall(ctx, request.Name, node)
-	if mem == nil {
+	mem := c.recall(request.Name, node)
+	if err := c.releaseDeleted(ctx, request.Name); err != nil || mem == nil {
 		return reconcile.Result{}, err
 	}
 	wait, err := c.pass(ctx, node, mem)
@@ -121,36 +124,47 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
 
-// recall returns the Node's memory, or nil if the Node is gone or not ours. It first releases the hooks of an earlier
-// Node of that name.
-func (c *Controller) recall(ctx context.Context, name string, node *corev1.Node) (*memory, error) {
-	c.mu.Lock()
-	mem := c.nodes[name]
-	c.mu.Unlock()
-	if mem != nil && mem.uid != node.UID {
-		for _, hook := range mem.held {
-			if err := c.deps.Groups.Complete(ctx, mem.instanceID, hook); err != nil && !denied(err) {
-				return nil, err
-			}
-		}
-		mem = nil
-	}
+// recall returns the Node's memory, or nil if the Node is gone or not ours.
+func (c *Controller) recall(name string, node *corev1.Node) *memory {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	instanceID, ok := instance.ParseProviderID(node.Spec.ProviderID)
 	if !ok || !notice.Unmanaged(node) {
 		delete(c.nodes, name)
-		return nil, nil
+	} else if mem := c.nodes[name]; mem == nil || mem.uid != node.UID {
+		c.nodes[name] = &memory{uid: node.UID, instanceID: instanceID}
 	}
-	if mem == nil {
-		mem = &memory{uid: node.UID, instanceID: instanceID}
-		c.nodes[name] = mem
+	return c.nodes[name]
+}
+
+// noteDeleted keeps the last state of a deleted Node whose hooks wait, since its ledger goes with it.
+func (c *Controller) noteDeleted(e event.DeleteEvent) bool {
+	if node := e.Object.(*corev1.Node); len(heldHooks(node)) > 0 {
+		c.deleted.Store(node.Name, node)
 	}
-	return mem, nil
+	return true
+}
+
+// releaseDeleted completes the hooks of a deleted Node of that name: there is nothing left to drain.
+func (c *Controller) releaseDeleted(ctx context.Context, name string) error {
+	last, ok := c.deleted.Load(name)
+	if !ok {
+		return nil
+	}
+	node := last.(*corev1.Node)
+	instanceID, _ := instance.ParseProviderID(node.Spec.ProviderID)
+	for _, hook := range heldHooks(node) {
+		if err := c.deps.Groups.Complete(ctx, instanceID, hook); denied(err) {
+			c.reportHookError(ctx, node, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	c.deleted.CompareAndDelete(name, last)
+	return nil
 }
 
 func (c *Controller) pass(ctx context.Context, node *corev1.Node, mem *memory) (wait time.Duration, err error) {
-	mem.held = pendingHooks(notice.Read(node.Annotations).Find(notice.ScaleIn))
 	// First, so that no trouble with the Node or its pods lets a hook time out.
 	if err := c.holdHooks(ctx, node, mem); err != nil {
 		return 0, err

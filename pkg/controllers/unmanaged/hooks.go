@@ -41,19 +41,24 @@ func pendingHooks(r *notice.Record) []notice.Hook {
 	return slices.DeleteFunc(slices.Clone(r.Hooks), func(h notice.Hook) bool { return h.Done })
 }
 
+// heldHooks are the hooks that wait for the node's drain.
+func heldHooks(node *corev1.Node) []notice.Hook {
+	return pendingHooks(notice.Read(node.Annotations).Find(notice.ScaleIn))
+}
+
 // holdHooks finds the hooks of a scale-in, and keeps them from timing out. Trouble with Auto Scaling is reported and
 // does not stop the drain.
 func (c *Controller) holdHooks(ctx context.Context, node *corev1.Node, mem *memory) error {
 	if err := c.findScaleInHooks(ctx, node, mem); err != nil {
 		return err
 	}
-	now := c.deps.Clock.Now()
-	if len(mem.held) == 0 || now.Before(mem.nextBeat) {
+	now, held := c.deps.Clock.Now(), heldHooks(node)
+	if len(held) == 0 || (now.Before(mem.nextBeat) && slices.Equal(held, mem.beaten)) {
 		return nil
 	}
 	interval := longestTimeout
 	var over []notice.Hook
-	for _, hook := range mem.held {
+	for _, hook := range held {
 		switch pending, err := c.deps.Groups.Heartbeat(ctx, mem.instanceID, hook); {
 		case err != nil:
 			c.reportHookError(ctx, node, err)
@@ -65,8 +70,8 @@ func (c *Controller) holdHooks(ctx context.Context, node *corev1.Node, mem *memo
 			over = append(over, hook)
 		}
 	}
-	mem.nextBeat = now.Add(interval)
-	return c.markDone(ctx, node, mem, notice.ScaleIn, over)
+	mem.nextBeat, mem.beaten = now.Add(interval), held
+	return c.markDone(ctx, node, notice.ScaleIn, over)
 }
 
 func (c *Controller) beatInterval(ctx context.Context, hook notice.Hook) time.Duration {
@@ -101,7 +106,6 @@ func (c *Controller) findScaleInHooks(ctx context.Context, node *corev1.Node, me
 	if len(hooks) == 0 {
 		return nil
 	}
-	mem.held = hooks
 	return c.deps.Ledgers.Update(ctx, node, func(l *notice.Ledger) {
 		if r := l.Find(notice.ScaleIn); r != nil {
 			for _, hook := range hooks {
@@ -135,7 +139,7 @@ func (c *Controller) releaseHooks(ctx context.Context, node *corev1.Node, mem *m
 	if wait = idle; len(done) < len(hooks) {
 		wait = shortestBeat
 	}
-	return wait, c.markDone(ctx, node, mem, notice.ScaleIn, done)
+	return wait, c.markDone(ctx, node, notice.ScaleIn, done)
 }
 
 // admit completes the launch hooks of a Ready node: those that the queue named, or else those that Auto Scaling shows.
@@ -150,7 +154,7 @@ func (c *Controller) admit(ctx context.Context, node *corev1.Node, mem *memory) 
 		if len(done) < len(hooks) {
 			wait = shortestBeat
 		}
-		return wait, c.markDone(ctx, node, mem, notice.Launch, done)
+		return wait, c.markDone(ctx, node, notice.Launch, done)
 	}
 	since := ready.LastTransitionTime.Time
 	if mem.admitted.Equal(since) || c.deps.Clock.Since(since) > longestTimeout {
@@ -198,11 +202,7 @@ func (c *Controller) complete(ctx context.Context, node *corev1.Node, mem *memor
 	return done
 }
 
-func (c *Controller) markDone(ctx context.Context, node *corev1.Node, mem *memory, kind notice.Kind, done []notice.Hook) error {
-	mem.held = slices.DeleteFunc(mem.held, func(h notice.Hook) bool { return slices.Contains(done, h) })
-	if len(mem.held) == 0 {
-		mem.nextBeat = time.Time{}
-	}
+func (c *Controller) markDone(ctx context.Context, node *corev1.Node, kind notice.Kind, done []notice.Hook) error {
 	return c.deps.Ledgers.Update(ctx, node, func(l *notice.Ledger) {
 		r := l.Find(kind)
 		if r == nil {

@@ -90,6 +90,15 @@ func (l Ledger) Find(kinds ...Kind) *Record {
 	return nil
 }
 
+// Newsworthy is false for an event that was over when first heard of, and for the state change that a reclaim or a
+// scale-in had announced.
+func (l Ledger) Newsworthy(r Record) bool {
+	if r.Kind == Stopped || r.Kind == Terminated {
+		return l.Find(Spot, Reservation, ScaleIn) == nil
+	}
+	return !r.Final || len(r.Sources) > 0
+}
+
 // Hear merges notices into the ledger, and returns the records of the events that were news.
 func (l *Ledger) Hear(source Source, now time.Time, notices ...Notice) (news []Record) {
 	now = now.UTC().Truncate(time.Second)

@@ -149,6 +149,21 @@ func TestFloodOfMaintenanceKeepsTheNearestAndTheWarning(t *testing.T) {
 	}
 }
 
+func TestOneReclaimIsWorthOneNotification(t *testing.T) {
+	for want, notices := range map[Kind][]Notice{
+		Spot:       {over(fromHealth), {Kind: Spot}, {Kind: Terminated}},
+		Terminated: {over(fromHealth), {Kind: Terminated}},
+	} {
+		var l Ledger
+		tell(t, &l, Queue, sent, notices...)
+		for _, r := range l {
+			if got := l.Newsworthy(r); got != (r.Kind == want) {
+				t.Errorf("%s in %+v: got %t", r.Kind, notices, got)
+			}
+		}
+	}
+}
+
 func TestDamagedLedgerStillTakesANotice(t *testing.T) {
 	for _, value := range []string{"{", "7", `[{"kind":"unheard_of"}]`, `[{"kind":"spot_interrupted","heard":"never"}]`} {
 		l := Read(map[string]string{v1.AnnotationNotices: value})

@@ -99,7 +99,7 @@ func Deadline(claim *karpv1.NodeClaim) time.Time {
 
 // HoldUntil returns the time before which a drained claim's instance should not be terminated. It is zero, or past,
 // when nothing is left to wait for.
-func HoldUntil(claim *karpv1.NodeClaim, minDelay time.Duration) time.Time {
+func HoldUntil(claim *karpv1.NodeClaim, policy v1.Interruption, minDelay time.Duration) time.Time {
 	ledger := Read(claim.Annotations)
 	if ledger.Find(Stopped, Terminated) != nil {
 		return time.Time{}
@@ -109,7 +109,8 @@ func HoldUntil(claim *karpv1.NodeClaim, minDelay time.Duration) time.Time {
 		reclaim = r.Due
 	}
 	// The core stops waiting for volumes at the deadline, which was set early so that they would have time.
-	if !reclaim.IsZero() && claim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeVolumesDetached).IsFalse() {
+	mounted := claim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeVolumesDetached).IsFalse()
+	if mounted && policy.Spot == v1.SpotDeadline && !reclaim.IsZero() {
 		return reclaim
 	}
 	left := LeftLoadBalancers(claim)

@@ -106,7 +106,7 @@ func TestHoldNeverPassesAHardDeadline(t *testing.T) {
 				claim.Annotations[key] = after(d).Format(time.RFC3339)
 			}
 		}
-		if got := HoldUntil(claim, tc.minDelay); !got.Equal(after(tc.want)) {
+		if got := HoldUntil(claim, careful, tc.minDelay); !got.Equal(after(tc.want)) {
 			t.Errorf("%s: held until %v, want %v", name, got, after(tc.want))
 		}
 	}
