@@ -6,12 +6,17 @@ settings:
   clusterName: ""
   # The URL at which nodes reach the API server. Empty: ask EKS.
   clusterEndpoint: ""
+  # The address range of the cluster's Services. Empty: ask EKS when a class needs it.
+  clusterCIDR: ""
   # The CA that nodes trust, in base64. Empty: the one that the controller trusts.
   clusterCABundle: ""
   # Take the Kubernetes version from EKS rather than from the API server.
   eksControlPlane: false
   # Make no calls to the Pricing API, and clean up no instance profiles.
   isolatedVPC: false
+  # The path of a price list, which stands above the Pricing API. Mount it with
+  # extraVolumes and controller.extraVolumeMounts.
+  priceFile: ""
   # Skip the dry runs that check whether a class may launch instances.
   disableDryRun: false
   # Launch nothing in a zone that the cluster has been shifted away from.

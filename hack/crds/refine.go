@@ -41,6 +41,8 @@ func refine(kind string, root *schema) error {
 			".spec.kubelet.evictionHard{}":            matching(threshold),
 			".spec.kubelet.evictionSoft{}":            matching(threshold),
 			".spec.kubelet.evictionSoftGracePeriod{}": goDuration,
+
+			".spec.tenon.pricing.discounts[].requirements[].key": offeringLabel,
 		})
 	case "NodePool":
 		return apply(root, edits{
@@ -50,12 +52,22 @@ func refine(kind string, root *schema) error {
 	case "NodeClaim":
 		return apply(root, edits{".spec.requirements[].key": restrictLabels("%s", "self")})
 	case "NodeOverlay":
-		// An overlay selects instance types, and these are chosen at launch.
-		return apply(root, edits{".spec.requirements[].key": restrictLabels("%s", "self",
-			v1.LabelInstanceTenancy, v1.LabelPlacementGroupID, v1.LabelPlacementGroupPartition,
-			v1.LabelCapacityReservationID, v1.LabelCapacityReservationType, v1.LabelCapacityReservationInterruptible)})
+		return apply(root, edits{".spec.requirements[].key": restrictLabels("%s", "self", chosenAtLaunch...)})
 	}
 	return nil
+}
+
+// chosenAtLaunch are of no use to an overlay or a discount, which select instance types.
+var chosenAtLaunch = []string{
+	v1.LabelInstanceTenancy, v1.LabelPlacementGroupID, v1.LabelPlacementGroupPartition,
+	v1.LabelCapacityReservationID, v1.LabelCapacityReservationType, v1.LabelCapacityReservationInterruptible,
+}
+
+// offeringLabel refuses the keys that no offering has, with which a discount would silently never apply.
+func offeringLabel(s *schema) {
+	for _, label := range sets.List(karpv1.WellKnownLabels.Clone().Delete(chosenAtLaunch...).Delete(karpv1.NodePoolLabelKey)) {
+		s.Enum = append(s.Enum, apiextensionsv1.JSON{Raw: fmt.Appendf(nil, "%q", label)})
+	}
 }
 
 // One stored value that Go cannot decode fails every List, and so stops the

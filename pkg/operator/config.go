@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/netip"
 	"net/url"
 	"os"
 	"strconv"
@@ -21,10 +22,12 @@ import (
 type Config struct {
 	ClusterName     string
 	ClusterEndpoint string
+	ClusterCIDR     string
 	// ClusterCABundle is PEM. If empty, nodes get the controller's own API certificate authority.
 	ClusterCABundle []byte
 	EKSControlPlane bool
 	IsolatedVPC     bool
+	PriceFile       string
 
 	VMMemoryOverheadPercent float64
 	ReservedENIs            int
@@ -43,9 +46,11 @@ type Config struct {
 func (c *Config) bind(fs *flag.FlagSet) {
 	fs.StringVar(&c.ClusterName, "cluster-name", "", "The cluster's name, for tags, user data and discovery. Required.")
 	fs.StringVar(&c.ClusterEndpoint, "cluster-endpoint", "", "The API server's URL as nodes reach it. If empty, EKS is asked.")
+	fs.StringVar(&c.ClusterCIDR, "cluster-cidr", "", "The address range of the cluster's Services. If empty, EKS is asked when a class needs it.")
 	fs.Func("cluster-ca-bundle", "The certificate authority that nodes trust, in base64. If empty, the controller's own.", c.setCABundle)
 	fs.BoolVar(&c.EKSControlPlane, "eks-control-plane", false, "Take the Kubernetes version from EKS rather than from the API server.")
 	fs.BoolVar(&c.IsolatedVPC, "isolated-vpc", false, "Never call the Pricing API, and leave unused instance profiles in place.")
+	fs.StringVar(&c.PriceFile, "price-file", "", "A YAML or JSON file of on-demand and EBS prices, which stand above those from AWS. It is read every minute.")
 	fs.Float64Var(&c.VMMemoryOverheadPercent, "vm-memory-overhead-percent", 0.075, "The fraction of a type's memory that the kubelet is expected not to see, until a node shows the real figure.")
 	fs.IntVar(&c.ReservedENIs, "reserved-enis", 0, "Network interfaces that carry no pod addresses.")
 	fs.BoolVar(&c.DisableDryRun, "disable-dry-run", false, "Do not rehearse launches to check permissions.")
@@ -68,11 +73,14 @@ func (c *Config) setCABundle(value string) (err error) {
 
 func (c *Config) validate() error {
 	endpoint, err := url.Parse(c.ClusterEndpoint)
+	cidr, _ := netip.ParsePrefix(c.ClusterCIDR)
 	switch {
 	case c.ClusterName == "":
 		return errors.New("--cluster-name or CLUSTER_NAME is required")
 	case c.ClusterEndpoint != "" && (err != nil || !endpoint.IsAbs() || endpoint.Hostname() == ""):
 		return fmt.Errorf("--cluster-endpoint is %q, but must be a URL such as https://host", c.ClusterEndpoint)
+	case c.ClusterCIDR != "" && (!cidr.IsValid() || cidr != cidr.Masked()):
+		return fmt.Errorf("--cluster-cidr is %.100q, but must be one address range, such as 10.96.0.0/12", c.ClusterCIDR)
 	case !(c.VMMemoryOverheadPercent >= 0 && c.VMMemoryOverheadPercent < 1): //nolint:staticcheck // this form also refuses NaN
 		return fmt.Errorf("--vm-memory-overhead-percent is %v, but must be a fraction from 0 to below 1, such as 0.075", c.VMMemoryOverheadPercent)
 	case c.ReservedENIs < 0:

@@ -69,6 +69,7 @@ func wire(ctx context.Context, cfg *Config, core *coreoperator.Operator) (w *wir
 	refreshers := []refresher{
 		{name: "instance types", period: 12 * time.Hour, refresh: w.instanceTypes.Refresh, essential: true},
 		{name: "on-demand prices", period: 12 * time.Hour, refresh: w.prices.RefreshOnDemand},
+		{name: "price file", period: time.Minute, refresh: w.prices.RefreshFile, essential: true},
 		{name: "spot prices", period: time.Hour, refresh: w.prices.RefreshSpot},
 		{name: "instances", period: time.Minute, refresh: w.instances.Refresh},
 		{name: "Kubernetes version", period: 5 * time.Minute, refresh: w.cluster.RefreshVersion},
@@ -87,7 +88,9 @@ func wire(ctx context.Context, cfg *Config, core *coreoperator.Operator) (w *wir
 func (w *wiring) addProviders() {
 	cfg, ec2, clock := w.cfg, w.aws.EC2, w.core.Clock
 	w.instanceTypes = instancetype.New(ec2)
-	w.prices = pricing.New(pricing.Options{Region: w.aws.Region, Isolated: cfg.IsolatedVPC, EC2: ec2, Pricing: w.aws.Pricing, Clock: clock})
+	w.prices = pricing.New(pricing.Options{
+		Region: w.aws.Region, Isolated: cfg.IsolatedVPC, File: cfg.PriceFile, EC2: ec2, Pricing: w.aws.Pricing, Clock: clock,
+	})
 	w.subnets = subnet.New(ec2, clock, cfg.SubnetRefreshInterval)
 	w.securityGroups = securitygroup.New(ec2, clock)
 	w.images = amifamily.New(ec2, w.aws.SSM, clock, cfg.AMIRefreshInterval)
@@ -99,11 +102,13 @@ func (w *wiring) addProviders() {
 	w.instances = instance.New(ec2, cfg.ClusterName, clock)
 
 	w.views = view.New(view.Sources{
-		Catalog:      w.instanceTypes.Catalog,
-		Prices:       w.prices.Prices,
-		Blocks:       w.availability.Blocks,
-		Reservations: w.reservations.Counts,
-		Placement:    w.placementGroups.Known,
+		Catalog:       w.instanceTypes.Catalog,
+		Prices:        w.prices.Prices,
+		Blocks:        w.availability.Blocks,
+		Reservations:  w.reservations.Counts,
+		Placement:     w.placementGroups.Known,
+		Headroom:      w.subnets.Ledger.Headroom,
+		Interruptions: w.availability.Interruptions,
 	}, node.Options{Region: w.aws.Region, MemoryOverhead: cfg.VMMemoryOverheadPercent, ReservedENIs: cfg.ReservedENIs}, clock)
 
 	if cfg.Core.FeatureGates.NodeOverlay {
@@ -137,6 +142,7 @@ func loadAWS(ctx context.Context) (*awsclient.Clients, error) {
 func (w *wiring) discoverCluster(ctx context.Context) (*cluster.Provider, error) {
 	opts := cluster.Options{
 		Name: w.cfg.ClusterName, Endpoint: w.cfg.ClusterEndpoint, CABundle: w.cfg.ClusterCABundle, VersionFromEKS: w.cfg.EKSControlPlane,
+		ServiceCIDR: w.cfg.ClusterCIDR,
 	}
 	if len(opts.CABundle) == 0 {
 		own := rest.CopyConfig(w.core.GetConfig())

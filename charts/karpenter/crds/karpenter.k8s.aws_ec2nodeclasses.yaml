@@ -725,6 +725,17 @@ spec:
                           type: string
                         maxItems: 100
                         type: array
+                      joinTimeout:
+                        description: |-
+                          JoinTimeout is how long a canary may take to join, or stay not Ready, before the
+                          rollout halts. It is a duration from 5s to 14m, and 10m if unset.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 5s to 14m, such as 5m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                            && duration(self) >= duration('5s') && duration(self)
+                            <= duration('14m')
                       minimumAge:
                         description: |-
                           MinimumAge is how long ago an image must have been created before it is taken.
@@ -749,6 +760,8 @@ spec:
                     x-kubernetes-validations:
                     - message: soak needs canary
                       rule: '!has(self.soak) || has(self.canary)'
+                    - message: joinTimeout needs canary
+                      rule: '!has(self.joinTimeout) || has(self.canary)'
                   capacityReservationPreference:
                     description: |-
                       CapacityReservationPreference is open to let on-demand instances fill matching
@@ -853,6 +866,36 @@ spec:
                                 properties:
                                   key:
                                     description: Key is the label to test.
+                                    enum:
+                                    - karpenter.k8s.aws/instance-accelerator-count
+                                    - karpenter.k8s.aws/instance-accelerator-manufacturer
+                                    - karpenter.k8s.aws/instance-accelerator-name
+                                    - karpenter.k8s.aws/instance-capability-flex
+                                    - karpenter.k8s.aws/instance-category
+                                    - karpenter.k8s.aws/instance-cpu
+                                    - karpenter.k8s.aws/instance-cpu-manufacturer
+                                    - karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz
+                                    - karpenter.k8s.aws/instance-ebs-bandwidth
+                                    - karpenter.k8s.aws/instance-encryption-in-transit-supported
+                                    - karpenter.k8s.aws/instance-family
+                                    - karpenter.k8s.aws/instance-generation
+                                    - karpenter.k8s.aws/instance-gpu-count
+                                    - karpenter.k8s.aws/instance-gpu-manufacturer
+                                    - karpenter.k8s.aws/instance-gpu-memory
+                                    - karpenter.k8s.aws/instance-gpu-name
+                                    - karpenter.k8s.aws/instance-hypervisor
+                                    - karpenter.k8s.aws/instance-local-nvme
+                                    - karpenter.k8s.aws/instance-memory
+                                    - karpenter.k8s.aws/instance-network-bandwidth
+                                    - karpenter.k8s.aws/instance-size
+                                    - karpenter.sh/capacity-type
+                                    - kubernetes.io/arch
+                                    - kubernetes.io/os
+                                    - node.kubernetes.io/instance-type
+                                    - node.kubernetes.io/windows-build
+                                    - topology.k8s.aws/zone-id
+                                    - topology.kubernetes.io/region
+                                    - topology.kubernetes.io/zone
                                     maxLength: 317
                                     pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
@@ -1279,6 +1322,195 @@ spec:
                   - zone
                   type: object
                 type: array
+              tenon:
+                description: Tenon holds what other providers do not report.
+                properties:
+                  amiRollout:
+                    description: AMIRollout says which new images are held back, and
+                      why.
+                    properties:
+                      basis:
+                        description: Basis is what the controller last acted on, so
+                          that it can tell what has changed.
+                        properties:
+                          family:
+                            description: Family is the class's AMI family.
+                            type: string
+                          kubernetesVersion:
+                            description: KubernetesVersion is the control plane's.
+                            type: string
+                          retry:
+                            description: Retry is the value of the annotation tenon.sh/retry-rollout.
+                            type: string
+                          selector:
+                            description: Selector is a digest of amiSelectorTerms.
+                            type: string
+                          userData:
+                            description: UserData is a digest of userData and userDataTemplate.
+                            type: string
+                        required:
+                        - family
+                        - kubernetesVersion
+                        - selector
+                        - userData
+                        type: object
+                      images:
+                        description: Images are those that have yet to enter status.amis,
+                          at most one for each set of requirements.
+                        items:
+                          description: ImageRollout is one image on its way into status.amis.
+                          properties:
+                            canaries:
+                              description: Canaries are the NodeClaims that were given
+                                the new image.
+                              items:
+                                description: Canary is a node that tries a new image.
+                                properties:
+                                  nodeClaim:
+                                    description: NodeClaim is the name of its NodeClaim.
+                                    type: string
+                                  state:
+                                    description: State is how far it has come.
+                                    enum:
+                                    - Joining
+                                    - Joined
+                                    - Soaked
+                                    type: string
+                                required:
+                                - nodeClaim
+                                - state
+                                type: object
+                              type: array
+                            image:
+                              description: Image is the new image.
+                              properties:
+                                deprecated:
+                                  description: Deprecated is true once the image has
+                                    passed its deprecation time.
+                                  type: boolean
+                                id:
+                                  description: ID is the ID of the image.
+                                  type: string
+                                name:
+                                  description: Name is the name of the image.
+                                  type: string
+                                requirements:
+                                  description: Requirements are what an instance type
+                                    must meet to run the image.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                              required:
+                              - id
+                              - requirements
+                              type: object
+                            message:
+                              description: Message says what the rollout waits for,
+                                or why it halted.
+                              type: string
+                            nominees:
+                              description: Nominees are NodeClaims on the last good
+                                image that count as drifted, so that canaries are
+                                launched.
+                              items:
+                                type: string
+                              type: array
+                            phase:
+                              description: Phase is how far the image has come.
+                              enum:
+                              - Aging
+                              - Canary
+                              - Soaking
+                              - Halted
+                              type: string
+                            replaces:
+                              description: Replaces is the ID of the last good image,
+                                which other launches get meanwhile.
+                              type: string
+                            replacesVersion:
+                              description: ReplacesVersion is the version of Kubernetes
+                                that the last good image was chosen for.
+                              type: string
+                            setbacks:
+                              description: Setbacks counts the attempts in a row whose
+                                canaries were gone before they could join.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
+                              type: integer
+                            since:
+                              description: Since is when the phase began.
+                              format: date-time
+                              type: string
+                          required:
+                          - image
+                          - message
+                          - phase
+                          - since
+                          type: object
+                        type: array
+                    required:
+                    - basis
+                    type: object
+                  blocks:
+                    description: Blocks say what launches from this class avoid just
+                      now, and why. The widest come first, and at most 20 are listed.
+                    items:
+                      description: Block keeps launches away from some offerings for
+                        a while.
+                      properties:
+                        cause:
+                          description: Cause is what AWS said or did.
+                          type: string
+                        scope:
+                          description: Scope names the offerings, as in "spot m5.large
+                            in us-east-1a".
+                          type: string
+                        until:
+                          description: Until is when they will be tried again.
+                          format: date-time
+                          type: string
+                      required:
+                      - cause
+                      - scope
+                      - until
+                      type: object
+                    type: array
+                  blocksOmitted:
+                    description: BlocksOmitted counts the blocks that did not fit
+                      in the list.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                type: object
             type: object
         type: object
     served: true

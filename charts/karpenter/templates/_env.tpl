@@ -5,6 +5,7 @@ amiRefreshInterval: AMI_REFRESH_INTERVAL
 batchIdleDuration: BATCH_IDLE_DURATION
 batchMaxDuration: BATCH_MAX_DURATION
 clusterCABundle: CLUSTER_CA_BUNDLE
+clusterCIDR: CLUSTER_CIDR
 clusterEndpoint: CLUSTER_ENDPOINT
 clusterName: CLUSTER_NAME
 disableClusterStateObservability: DISABLE_CLUSTER_STATE_OBSERVABILITY
@@ -21,6 +22,7 @@ managedTag: MANAGED_TAG
 minValuesPolicy: MIN_VALUES_POLICY
 notificationURL: NOTIFICATION_URL
 preferencePolicy: PREFERENCE_POLICY
+priceFile: PRICE_FILE
 releaseVolumes: RELEASE_VOLUMES
 reservedENIs: RESERVED_ENIS
 subnetRefreshInterval: SUBNET_REFRESH_INTERVAL

@@ -28,9 +28,10 @@ func Class(spec *v1.EC2NodeClassSpec) []*v1.Problem {
 	return slices.Concat(
 		problemIn(identityErr),
 		selectors(spec),
-		tags(spec.Tags),
+		tags(everyTag(spec)),
 		problemIn(family.For(spec.Family()).Check(spec)),
 		blockDevices(spec.BlockDeviceMappings),
+		volumeSize(spec),
 		interfaces(spec),
 	)
 }

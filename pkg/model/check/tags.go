@@ -39,6 +39,16 @@ func Tag(key, value string) error {
 	return nil
 }
 
+// everyTag returns the tags that an instance can get from its class. A label's value always suits a tag.
+func everyTag(spec *v1.EC2NodeClassSpec) map[string]string {
+	all := map[string]string{}
+	for key := range spec.Extras().TagsFromLabels {
+		all[key] = ""
+	}
+	maps.Copy(all, spec.Tags)
+	return all
+}
+
 func tags(tags map[string]string) []*v1.Problem {
 	found := findings{reason: ReasonTags}
 	// An instance also has the cluster's ownership tag, and a Name unless the class gives one.
@@ -47,7 +57,7 @@ func tags(tags map[string]string) []*v1.Problem {
 		own--
 	}
 	if len(tags)+own > MaxTags {
-		found.addf("tags has %d entries, and there is room for %d: EC2 allows %d on an instance, and the controller adds %d",
+		found.addf("tags has %d entries, and there is room for %d: EC2 allows %d on an instance, and the controller adds %d; those of tenon.tagsFromLabels count too",
 			len(tags), MaxTags-own, MaxTags, own)
 		return found.list
 	}

@@ -87,6 +87,11 @@ func staticFields(in Inputs) (string, error) {
 func image(in Inputs) (string, error) {
 	name, running := in.Claim.Labels[corev1.LabelInstanceTypeStable], in.Claim.Status.ImageID
 	t := in.View.Lookup(name)
+	if t != nil && running != "" {
+		if detail, decided := underRollout(in, t.Node.Image); decided {
+			return detail, nil
+		}
+	}
 	switch {
 	case len(in.Class.Status.AMIs) == 0:
 		return "", unresolved(in, "images")
@@ -115,6 +120,9 @@ func securityGroups(in Inputs) (string, error) {
 		if !slices.Contains(in.SecurityGroups, group.ID) {
 			return fmt.Sprintf("the instance lacks security group %s (%s)", group.ID, group.Name), nil
 		}
+	}
+	if in.Class.Spec.Extras().SecurityGroupDrift == v1.SecurityGroupDriftAllowExtra {
+		return "", nil
 	}
 	for _, id := range in.SecurityGroups {
 		if !slices.ContainsFunc(wanted, func(g v1.SecurityGroup) bool { return g.ID == id }) {

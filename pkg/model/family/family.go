@@ -111,6 +111,8 @@ type Boot struct {
 	ImageName string
 	// MaxPods is the pod limit that the scheduler assumed for this node.
 	MaxPods int32
+	// ReservedMemory, unless zero, is the bytes of kubeReserved that the scheduler assumed and nothing else sets.
+	ReservedMemory int64
 	// Labels are the claim's labels and its capacity type. Those that a kubelet
 	// may not set on itself are left out of the user data.
 	Labels map[string]string

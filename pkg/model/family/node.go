@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -17,7 +18,7 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/family/internal/userdata"
 )
 
-// node is what every family but Custom tells a node.
+// node is what every family tells a node, and Custom a template.
 //
 // Its values are checked as well as quoted, because quoting protects them only
 // as far as the image's own scripts, which paste them into sed programs and
@@ -59,6 +60,10 @@ func newNode(b Boot) (node, error) {
 		labels:      labels,
 		taints:      taints,
 		kubelet:     userdata.Kubelet{MaxPods: &b.MaxPods}.Override(settings(b.Spec)),
+	}
+	if b.ReservedMemory > 0 {
+		memory := resource.NewQuantity(b.ReservedMemory, resource.BinarySI).String()
+		n.kubelet = n.kubelet.Merge(userdata.Kubelet{KubeReserved: map[string]string{"memory": memory}})
 	}
 	if len(n.dns) == 0 && b.Cluster.DNS.IsValid() {
 		n.dns = []string{b.Cluster.DNS.Unmap().WithZone("").String()}

@@ -44,11 +44,14 @@ func choose(req Request, requirements scheduling.Requirements) (choices []choice
 		choices = withoutDearSpot(choices)
 	}
 	all := choices
+	if requirements.HasMinValues() && req.Class.Spec.Extras().Pricing != nil {
+		choices = spotUnlessAllDear(choices)
+	}
 	if spot := inMarket(choices, offering.Spot); len(spot) > 0 {
 		choices = spot
 	}
 	if !requirements.HasMinValues() {
-		choices = prefer(choices, func(c choice) bool { return !c.Avoid })
+		choices = withoutInterrupted(prefer(choices, func(c choice) bool { return !c.Avoid }))
 	} else if !req.BestEffort && choices[0].Market != offering.Reserved {
 		kept, _ := withinLimits(all)
 		types := lo.Map(kept, func(c choice, _ int) *core.InstanceType { return c.Type.InstanceType })

@@ -41,6 +41,8 @@ type Request struct {
 	BestEffort bool
 	// Reservations is the ReservedCapacity gate.
 	Reservations bool
+	// Canary is an image on trial, to be launched in place of the class's own. It may be nil.
+	Canary *v1.AMI
 }
 
 // Plan is one fleet request, less its size and token.
@@ -50,9 +52,11 @@ type Plan struct {
 	Kind Kind
 	// Prioritized makes EC2 choose by our prices rather than its own.
 	Prioritized bool
-	Context     string
-	Tags        map[string]string
-	Groups      []Group
+	// SpotStrategy is set in the spot market only.
+	SpotStrategy v1.SpotAllocationStrategy
+	Context      string
+	Tags         map[string]string
+	Groups       []Group
 	// Truncated reports that more types would have done than the fleet names.
 	Truncated bool
 }
@@ -101,7 +105,7 @@ func New(req Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := assemble(req, requirements, choices)
+	plan, err := assemble(req, requirements, asCanary(req, choices))
 	if err != nil {
 		return nil, err
 	}
@@ -136,9 +140,11 @@ func assemble(req Request, requirements scheduling.Requirements, choices []choic
 	plan := &Plan{
 		Market:      choices[0].Market,
 		Kind:        kindOf(choices[0].Reservation),
-		Prioritized: req.Claim.Annotations[v1alpha1.PriceOverlayAppliedAnnotationKey] != "",
+		Prioritized: req.Claim.Annotations[v1alpha1.PriceOverlayAppliedAnnotationKey] != "" || reordered(req.Class, choices),
 		Tags:        Tags(req.Cluster.Name, req.Class, req.Claim.Labels[karpv1.NodePoolLabelKey]),
 	}
+	plan.setSpotStrategy(req.Class.Spec.Extras().Spot)
+	plan.tagFromLabels(req)
 	if req.Claim.Annotations[karpv1.NodeClaimMinValuesRelaxedAnnotationKey] != "true" {
 		plan.Context = req.Class.Spec.Context
 	}

@@ -45,6 +45,7 @@ var nodes = sync.OnceValue(func() []*node.Node {
 })
 
 var prices = price.NewTable(price.Known{
+	Volumes:  map[string]price.VolumeRate{"gp3": {PerGiB: 0.08}},
 	OnDemand: map[string]float64{"m5.large": 0.10, "c5.large": 0.08, "r5.large": 0.12},
 	Spot: map[string]map[string]float64{
 		"m5.large": {zoneA: 0.04, zoneB: 0.09}, "c5.large": {zoneA: 0.03}, "r5.large": {zoneA: 0.11, zoneB: 0.11},

@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/family"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
 
@@ -58,14 +59,15 @@ type Addressing struct {
 
 // variant is what can differ between the templates of one launch.
 type variant struct {
-	imageID, imageName string
-	maxPods, efas      int32
-	reservationID      string
+	imageID, imageName        string
+	maxPods, efas             int32
+	reservedMemory, volumeGiB int64
+	reservationID             string
 }
 
 func variantOf(req Request, c choice) variant {
 	n := c.Type.Node
-	v := variant{imageID: n.Image.ID, imageName: n.Image.Name, maxPods: n.MaxPods}
+	v := variant{imageID: n.Image.ID, imageName: n.Image.Name, maxPods: n.MaxPods, reservedMemory: n.ReservedMemory, volumeGiB: n.VolumeGiB}
 	if len(req.Class.Spec.NetworkInterfaces) == 0 && requests(req.Claim, v1.ResourceEFA) {
 		v.efas = n.Machine.MaxEFA
 	}
@@ -83,7 +85,7 @@ func newTemplate(req Request, requirements scheduling.Requirements, plan *Plan, 
 	maps.Copy(labels, req.Claim.Labels)
 	labels[karpv1.CapacityTypeLabelKey] = string(plan.Market)
 	userData, err := fam.UserData(family.Boot{
-		Cluster: req.Cluster, Spec: spec, ImageName: v.imageName, MaxPods: v.maxPods, Labels: labels,
+		Cluster: req.Cluster, Spec: spec, ImageName: v.imageName, MaxPods: v.maxPods, ReservedMemory: v.reservedMemory, Labels: labels,
 		Taints: slices.Concat(req.Claim.Spec.Taints, req.Claim.Spec.StartupTaints),
 	})
 	if err != nil {
@@ -95,7 +97,7 @@ func newTemplate(req Request, requirements scheduling.Requirements, plan *Plan, 
 		UserData:        userData,
 		InstanceProfile: req.Class.Status.InstanceProfile,
 		Monitoring:      spec.DetailedMonitoring != nil && *spec.DetailedMonitoring,
-		Disks:           spec.BlockDeviceMappings,
+		Disks:           node.DisksOf(spec).Sized(v.volumeGiB),
 		Metadata:        spec.Metadata(),
 		Interfaces:      interfaces(spec, v.efas),
 		Addressing: Addressing{
@@ -108,11 +110,8 @@ func newTemplate(req Request, requirements scheduling.Requirements, plan *Plan, 
 		Market:           plan.Market,
 		Kind:             plan.Kind,
 		ReservationID:    v.reservationID,
-		ShunReservations: req.Reservations && v.reservationID == "",
+		ShunReservations: shunsReservations(req) && v.reservationID == "",
 		Tags:             plan.Tags,
-	}
-	if len(t.Disks) == 0 {
-		t.Disks = fam.Traits().DefaultDisks
 	}
 	for _, group := range req.Class.Status.SecurityGroups {
 		t.SecurityGroups = append(t.SecurityGroups, group.ID)

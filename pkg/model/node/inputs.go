@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +42,11 @@ type inputs struct {
 	// Invalid describes the first setting that could not be read.
 	Invalid string
 
+	Networking         *v1.PodNetworking
+	SetsReservedMemory bool
+
 	DiskBytes            int64
+	Growth               growth
 	RAID0                bool
 	Interfaces           []v1.NetworkInterface
 	NestedVirtualization bool
@@ -78,6 +81,9 @@ func read(class *v1.EC2NodeClass) inputs {
 		Traits:               traits,
 		MaxPods:              kubelet.MaxPods,
 		DiskBytes:            diskBytes(spec.BlockDeviceMappings, traits),
+		Growth:               growthOf(spec),
+		Networking:           spec.Extras().PodNetworking.DeepCopy(),
+		SetsReservedMemory:   setsReservedMemory(spec),
 		RAID0:                traits.RAID0 && spec.InstanceStorePolicy == v1.InstanceStorePolicyRAID0,
 		Interfaces:           append([]v1.NetworkInterface(nil), spec.NetworkInterfaces...),
 		NestedVirtualization: spec.CPUOptions != nil && spec.CPUOptions.NestedVirtualization == "enabled",
@@ -157,34 +163,4 @@ func parseQuantity(text string) (resource.Quantity, bool) {
 
 func inRange(q resource.Quantity) bool {
 	return q.Sign() >= 0 && q.AsApproximateFloat64() <= maxQuantity
-}
-
-// diskBytes is the size of the EBS volume that holds the kubelet's directory.
-func diskBytes(mappings []v1.BlockDeviceMapping, traits family.Traits) int64 {
-	isRoot := func(m v1.BlockDeviceMapping) bool {
-		return m.RootVolume && (traits.OSDevice == "" || m.DeviceName != traits.OSDevice)
-	}
-	isData := func(m v1.BlockDeviceMapping) bool { return m.DeviceName == traits.DataDevice }
-	data := slices.IndexFunc(mappings, isData)
-	if traits.DataDevice == "" {
-		data = len(mappings) - 1
-	}
-	for _, size := range []int64{
-		volumeBytes(mappings, slices.IndexFunc(mappings, isRoot)),
-		volumeBytes(mappings, data),
-		volumeBytes(traits.DefaultDisks, slices.IndexFunc(traits.DefaultDisks, isData)),
-	} {
-		if size > 0 {
-			return size
-		}
-	}
-	return defaultDiskBytes
-}
-
-// volumeBytes is zero if there is no mapping i, or it states no size.
-func volumeBytes(mappings []v1.BlockDeviceMapping, i int) int64 {
-	if i < 0 || mappings[i].EBS == nil || mappings[i].EBS.VolumeSize == nil || !inRange(*mappings[i].EBS.VolumeSize) {
-		return 0
-	}
-	return mappings[i].EBS.VolumeSize.Value()
 }

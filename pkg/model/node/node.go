@@ -30,6 +30,12 @@ type Node struct {
 	Capacity corev1.ResourceList
 	Overhead *core.InstanceTypeOverhead
 	MaxPods  int32
+	// ReservedMemory is the bytes that the user data must reserve for Kubernetes. Zero leaves that to others.
+	ReservedMemory int64
+	// VolumeGiB is the size that the data volume has grown to, for Disks.Sized. It is zero if it does not grow.
+	VolumeGiB int64
+	// Addresses is about how many the node takes from its subnet when it is full. It is at least one.
+	Addresses int
 	// Image is nil if none of the class's images suits the machine.
 	Image *v1.AMI
 	// Exotic marks bare metal and anything with a GPU, a part of one, or an accelerator.
@@ -79,16 +85,22 @@ func (d *deriver) node(m *Machine) *Node {
 	seen := d.Discovered.lookup(image, m)
 	c := d.capacity(m, seen)
 	o := d.overhead(m, c, seen)
-	return &Node{
+	n := &Node{
 		Machine:      m,
 		Requirements: requirements,
 		Capacity:     shared(d.capacities, c, capacity.list),
 		Overhead:     shared(d.overheads, o, overhead.lists),
 		MaxPods:      c.pods,
+		VolumeGiB:    d.Growth.gib(d.DiskBytes, m.VCPUs),
+		Addresses:    d.addresses(m, c.pods),
 		Image:        image,
 		Exotic:       m.Metal || m.Accelerated(),
 		Unsuitable:   cmp.Or(d.Invalid, d.unbootable(m, image), d.unequipped(m), d.tooSmall(m, c, o)),
 	}
+	if d.SetsReservedMemory && d.KubeReserved.Memory == nil {
+		n.ReservedMemory = o.kube.memory
+	}
+	return n
 }
 
 // shared builds one value for each distinct key. Most labels and sizes recur across hundreds of machines.

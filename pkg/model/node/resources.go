@@ -41,6 +41,9 @@ func (d *deriver) capacity(m *Machine, seen sighting) capacity {
 	if c.memory == 0 {
 		c.memory = d.estimatedMemory(m)
 	}
+	if gib := d.Growth.gib(d.DiskBytes, m.VCPUs); gib > 0 {
+		c.storage = gib * gibibyte
+	}
 	if d.RAID0 && m.LocalDiskGB > 0 {
 		c.storage = m.LocalDiskGB * 1e9
 	}
@@ -48,7 +51,7 @@ func (d *deriver) capacity(m *Machine, seen sighting) capacity {
 		c.efa, _ = d.efaOnly()
 	}
 	if d.Traits.OS == corev1.Windows && d.runsOn(m) {
-		c.windowsAddresses = m.WindowsAddresses
+		c.windowsAddresses = m.WindowsAddresses * d.addressesPerSlot(m)
 	}
 	if !m.FractionalGPU {
 		c.nvidia, c.amd, c.gaudi = count(m.GPUs, "nvidia"), count(m.GPUs, "amd"), count(m.GPUs, "habana")
@@ -81,6 +84,8 @@ func (d *deriver) maxPods(m *Machine) int32 {
 	switch {
 	case d.MaxPods != nil:
 		pods = max(0, *d.MaxPods)
+	case d.Networking != nil:
+		pods = d.podsByMode(m)
 	case pods == 0:
 		pods = d.addressablePods(m, d.opts.ReservedENIs)
 	}
@@ -115,7 +120,7 @@ func (d *deriver) efaOnly() (all, onFirstCard int32) {
 
 func (d *deriver) overhead(m *Machine, c capacity, seen sighting) overhead {
 	pods := c.pods
-	if !d.Traits.ReservesByPodLimit {
+	if !d.Traits.ReservesByPodLimit && !d.SetsReservedMemory {
 		pods = d.addressablePods(m, 0)
 	}
 	o := overhead{

@@ -65,6 +65,6 @@ func (d *deriver) tooSmall(m *Machine, c capacity, o overhead) string {
 	default:
 		_, efaOnly := d.efaOnly()
 		return fmt.Sprintf("no network interface is left for pods: the type has %d, with %d reserved and %d efa-only",
-			m.interfaces(m.DefaultCard), d.opts.ReservedENIs, efaOnly)
+			m.interfaces(m.DefaultCard), d.reservedENIs(), efaOnly)
 	}
 }

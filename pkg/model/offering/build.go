@@ -3,6 +3,7 @@ package offering
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
 
@@ -24,12 +25,20 @@ type Inputs struct {
 	Blocks       *Blocks
 	// ClassHash matters only to blocks that single out a class.
 	ClassHash string
+
+	Policy Policy
+	// Cramped are the IDs of the subnets with fewer than Policy.MinFreeIPs.
+	Cramped []string
+	// Interruptions and Now matter only with Policy.AvoidInterruptedFor.
+	Interruptions *Interruptions
+	Now           time.Time
 }
 
 // Build derives a view. Types that are as they were in previous keep their pointers, and so the allocatable that
 // the core caches inside them. Previous is nil, or was built for the same subnets, reservations and placement group.
 func Build(in Inputs, previous *View) *View {
 	b := builder{Inputs: in, zones: map[string]*zone{}, explained: map[*Block]string{}, labels: newLabels(in.Placement)}
+	b.discounts, b.besides = newDiscounts(in.Policy.Pricing), map[int64]float64{}
 	b.addSubnets()
 
 	view := &View{Types: make([]*Type, len(in.Nodes)), Placement: in.Placement}
@@ -41,6 +50,7 @@ func Build(in Inputs, previous *View) *View {
 			view.Types[i] = b.newType(n, offers)
 		}
 	}
+	view.Expiry = b.expiry
 	return view
 }
 
@@ -50,6 +60,10 @@ type builder struct {
 	classZones []string
 	explained  map[*Block]string
 	labels     *labels
+
+	discounts discounts
+	besides   map[int64]float64 // the cost of a node beyond its instance, by the size of its data volume
+	expiry    time.Time
 }
 
 // zone holds a zone's reasons, so that thousands of offers share each string.
@@ -82,6 +96,8 @@ func (b *builder) addSubnets() {
 		}
 		if block := b.Blocks.subnets[subnet.ID]; block != nil {
 			z.closed = block.Explain()
+		} else if slices.Contains(b.Cramped, subnet.ID) {
+			z.closed = b.Policy.cramped(subnet.ID)
 		} else {
 			z.Subnets = append(z.Subnets, subnet.ID)
 			slices.Sort(z.Subnets)
@@ -101,7 +117,11 @@ func (b *builder) offers(n *node.Node) []Offer {
 	}
 	offers := make([]Offer, 0, 2*len(zones))
 	add := func(market Market, z *zone, quote price.Quote, r *Reservation, otherwise string) {
-		o := Offer{Market: market, Zone: &z.Zone, Reservation: r, Hourly: quote.Hourly, Estimated: quote.Estimated}
+		o := Offer{Market: market, Zone: &z.Zone, Reservation: r, List: quote.Hourly, Estimated: quote.Estimated}
+		o.Hourly = b.cost(o.List, n, market, o.Zone)
+		if market == Reserved {
+			o.Hourly /= reservedDiscount
+		}
 		switch {
 		case unsuitable != "":
 			o.Excluded = unsuitable
@@ -113,6 +133,9 @@ func (b *builder) offers(n *node.Node) []Offer {
 			o.Excluded = otherwise
 		default:
 			b.applyBlocks(&o, m)
+			if market == Spot {
+				o.Interrupted = b.interrupted(m, z.Name)
+			}
 		}
 		offers = append(offers, o)
 	}
@@ -123,16 +146,15 @@ func (b *builder) offers(n *node.Node) []Offer {
 		if m.OnDemand {
 			add(OnDemand, z, onDemand, nil, "")
 		}
-		if spot, priced := b.Prices.Spot(m, name); m.Spot && priced {
-			add(Spot, z, spot, nil, "")
+		if spot, priced := b.spot(m, name); m.Spot && priced {
+			add(Spot, z, spot, nil, b.tooDear(n, &z.Zone))
 		} else if m.Spot {
 			add(Spot, z, onDemand, nil, z.unpriced)
 		}
 	}
 	for i := range b.Reservations {
 		if r := &b.Reservations[i]; r.InstanceType == m.Name {
-			quote := price.Quote{Hourly: onDemand.Hourly / reservedDiscount, Estimated: onDemand.Estimated}
-			add(Reserved, b.zone(r.AvailabilityZone), quote, r, r.unusable())
+			add(Reserved, b.zone(r.AvailabilityZone), onDemand, r, r.unusable())
 		}
 	}
 	return offers

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
@@ -48,10 +49,13 @@ type Offer struct {
 	Zone   *Zone
 	// Reservation is nil outside the reserved market.
 	Reservation *Reservation
-	Hourly      float64
-	Estimated   bool
+	// Hourly is what the node costs under the class's pricing, and List what EC2 asks for the instance.
+	Hourly, List float64
+	Estimated    bool
 	// Avoid asks a launch to take another offer while there is one.
 	Avoid bool
+	// Interrupted, unless empty, says why a launch takes other spot pools while there are enough.
+	Interrupted string
 	// Excluded says why the offer cannot be launched. It is empty if it can.
 	Excluded string
 }
@@ -69,6 +73,8 @@ type View struct {
 	// Types are sorted by name.
 	Types     []*Type
 	Placement PlacementGroup
+	// Expiry, unless zero, is when the same inputs would give another view.
+	Expiry time.Time
 }
 
 // Lookup returns the named type, or nil.

@@ -24,6 +24,10 @@ type Known struct {
 	OnDemand map[string]float64            // by instance type
 	Spot     map[string]map[string]float64 // by instance type, then zone
 	Yuan     bool                          // the region bills in CNY rather than USD
+	// SteadySpot is Spot as Steady has passed it on. It may be nil.
+	SteadySpot map[string]map[string]float64
+	// Volumes, by volume type, take the place of the built-in rates.
+	Volumes map[string]VolumeRate
 }
 
 // Table quotes prices. It is immutable, so an equal pointer means "unchanged". The zero Table gives estimates in USD.

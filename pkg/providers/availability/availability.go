@@ -31,6 +31,7 @@ type Provider struct {
 	mu      sync.Mutex
 	entries map[key]entry // also those that have ended, for memory
 	current atomic.Pointer[offering.Blocks]
+	history atomic.Pointer[offering.Interruptions] // written under mu
 }
 
 type key struct {
@@ -123,9 +124,15 @@ func spotPool(instanceType, zone string) offering.Scope {
 // Interrupted blocks a spot pool that EC2 is reclaiming.
 func (p *Provider) Interrupted(instanceType, zone string) {
 	if instanceType != "" && zone != "" {
-		p.Change(func(c Changes) { c.Block(spotPool(instanceType, zone), "a spot instance was interrupted") })
+		p.Change(func(c Changes) {
+			c.Block(spotPool(instanceType, zone), "a spot instance was interrupted")
+			p.history.Store(p.history.Load().With(instanceType, zone, c.now))
+		})
 	}
 }
+
+// Interruptions returns the history of Interrupted, which outlasts its blocks.
+func (p *Provider) Interruptions() *offering.Interruptions { return p.history.Load() }
 
 // Flagged makes launches avoid a spot pool that is at risk, while they have others.
 func (p *Provider) Flagged(instanceType, zone string) {

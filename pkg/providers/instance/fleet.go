@@ -150,10 +150,7 @@ func (f Fleet) setMarket(in *ec2.CreateFleetInput) {
 	switch plan := f.Plan; {
 	case plan.Market == offering.Spot:
 		*target = types.DefaultTargetCapacityTypeSpot
-		in.SpotOptions = &types.SpotOptionsRequest{AllocationStrategy: types.SpotAllocationStrategyPriceCapacityOptimized}
-		if plan.Prioritized {
-			in.SpotOptions.AllocationStrategy = types.SpotAllocationStrategyCapacityOptimizedPrioritized
-		}
+		in.SpotOptions = &types.SpotOptionsRequest{AllocationStrategy: types.SpotAllocationStrategy(plan.SpotStrategy)}
 	case plan.Kind == launch.CapacityBlock:
 		*target = types.DefaultTargetCapacityTypeCapacityBlock
 	case plan.Kind == launch.Interruptible:

@@ -80,6 +80,11 @@ func (l *Launcher) send(ctx context.Context, fleet instance.Fleet, mayHaveArrive
 			continue
 		case !mayHaveArrived:
 			return reply, err
+		case class == awsclient.NoTemplate && attempt < sendAttempts:
+			// A template's name follows from its content, so once it is back the same request can get an answer.
+			_, _ = l.deps.Templates.Renew(ctx, fleet.Plan) // if this fails, so does the next attempt
+			pause(ctx, attempt)
+			continue
 		case passing:
 			l.calls.SetDefault(fleet.Token, call{state: unanswered, fleet: fleet})
 		default:

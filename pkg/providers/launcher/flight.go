@@ -81,13 +81,26 @@ func (l *Launcher) fly(ctx context.Context, tickets []ticket) []batch.Result[Lau
 
 // round finishes the seats that get an instance or drop out. It returns what to do for the others, and why.
 func (l *Launcher) round(ctx context.Context, seats []*seat) (step, error) {
-	fleet, err := l.prepare(ctx, merge(seats))
+	fleet, err := l.plan(ctx, merge(seats))
 	if err != nil {
 		return giveUp, err
 	}
+	room, release := l.holdAddresses(seats[0].class, fleet.Plan, len(seats))
+	defer release()
+	if room == 0 {
+		return pauseAndRetry, errAddressesHeld
+	}
+	deferred := room < len(seats)
+	seats = seats[:room]
+	if fleet.Templates, err = l.deps.Templates.Ensure(ctx, fleet.Plan); err != nil {
+		return giveUp, err
+	}
+	if seats = l.launchCanaries(ctx, seats, fleet.Plan); len(seats) == 0 {
+		return giveUp, nil
+	}
 	stamp := launch.StampOf(seats[0].class)
 	if seats, fleet.Token = l.writeAhead(ctx, seats, stamp); len(seats) == 0 {
-		return giveUp, nil
+		return pauseAndRetry, errAddressesHeld // which concerns only the seats that were deferred
 	}
 	fleet.Count = len(seats)
 
@@ -99,6 +112,9 @@ func (l *Launcher) round(ctx context.Context, seats []*seat) (step, error) {
 		reply.Failures = []instance.Failure{{Err: err}}
 	}
 	next, cause := l.learn(fleet, reply, seats[0].class, err != nil)
+	if deferred && len(reply.Instances) == len(seats) {
+		next, cause = replan, errAddressesHeld
+	}
 	for i, s := range seats {
 		if i < len(reply.Instances) {
 			s.finish(Launched{Instance: reply.Instances[i], Class: stamp}, nil)
@@ -122,14 +138,22 @@ func merge(seats []*seat) ticket {
 
 // prepare plans a fleet and creates its templates. It leaves the token and the count to the caller.
 func (l *Launcher) prepare(ctx context.Context, t ticket) (fleet instance.Fleet, err error) {
+	if fleet, err = l.plan(ctx, t); err == nil {
+		fleet.Templates, err = l.deps.Templates.Ensure(ctx, fleet.Plan)
+	}
+	return fleet, err
+}
+
+// plan returns a fleet that has only its plan.
+func (l *Launcher) plan(ctx context.Context, t ticket) (fleet instance.Fleet, err error) {
 	req := launch.Request{
-		Claim: t.claim, Class: t.class, BestEffort: l.opts.BestEffortMinValues, Reservations: l.opts.ReservedCapacity,
+		Claim: t.claim, Class: t.class, Canary: t.canary, BestEffort: l.opts.BestEffortMinValues, Reservations: l.opts.ReservedCapacity,
 		FreeAddresses: func(id string) int {
 			free, _ := l.deps.Subnets.FreeAddresses(id)
 			return free
 		},
 	}
-	if req.Cluster, err = l.deps.Cluster.Facts(ctx, family.For(t.class.Spec.Family())); err != nil {
+	if req.Cluster, err = l.deps.Cluster.Facts(ctx, family.Of(&t.class.Spec)); err != nil {
 		return fleet, err
 	}
 	if req.View, err = l.deps.Views.For(t.class); err != nil {
@@ -140,10 +164,7 @@ func (l *Launcher) prepare(ctx context.Context, t ticket) (fleet instance.Fleet,
 			return fleet, fmt.Errorf("%w: %w", ErrNoInstanceTypes, err)
 		}
 	}
-	if fleet.Plan, err = launch.New(req); err != nil {
-		return fleet, err
-	}
-	fleet.Templates, err = l.deps.Templates.Ensure(ctx, fleet.Plan)
+	fleet.Plan, err = launch.New(req)
 	return fleet, err
 }
 

@@ -24,6 +24,7 @@ const (
 // learn takes in all that a reply says about capacity, also when every claim got its instance. It returns the next
 // step and the failure behind it. Refused means that EC2 rejected the call as a whole.
 func (l *Launcher) learn(fleet instance.Fleet, reply instance.Reply, class *v1.EC2NodeClass, refused bool) (next step, cause error) {
+	l.expect(class, reply.Instances)
 	for _, i := range reply.Instances {
 		if override, _ := fleet.Plan.Find(i.Type, i.Zone); override != nil {
 			l.deps.Subnets.Debit(i.SubnetID, int(override.Type.Node.MaxPods))

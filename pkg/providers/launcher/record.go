@@ -23,6 +23,8 @@ type ticket struct {
 	class *v1.EC2NodeClass
 	// version and record are what the API server is believed to hold for the claim.
 	version, record string
+	// canary is the image on trial, during the one round in which the claim is given it.
+	canary *v1.AMI
 }
 
 // movedError carries a claim whose record is not the one that the writer knew.

@@ -9,7 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-tenon/tenon/pkg/awsclient"
 	"github.com/karpenter-tenon/tenon/pkg/model/launch"
+	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
 )
 
 // searchFor is how long to look for the instances of a request that cannot be replayed. It outlasts flightTimeout,
@@ -21,6 +23,14 @@ const searchFor = 75 * time.Second
 // the claim has none and may take a new token.
 func (l *Launcher) adopt(ctx context.Context, t *ticket) (launched Launched, found bool, err error) {
 	record, err := launch.RecordOf(t.claim)
+	// The core asks again about a launched claim if an old leader has written stale conditions over the new one's.
+	if id, ok := instance.ParseProviderID(t.claim.Status.ProviderID); ok {
+		launched = Launched{Instance: instance.Instance{ID: id}, Class: launch.StampOf(t.class)}
+		if record != nil {
+			launched.Class = record.Class
+		}
+		return launched, true, nil
+	}
 	if record == nil {
 		return Launched{}, false, err
 	}
@@ -88,6 +98,11 @@ func (l *Launcher) replay(ctx context.Context, t ticket, record *launch.Record, 
 		}
 	}
 	reply, err := l.send(ctx, fleet, true)
+	// The request did arrive, so it had the full count, and claims have left it since. Asking again launches nothing.
+	if awsclient.Classify(err) == awsclient.TokenUsed && fleet.Count != record.Count {
+		fleet.Count = record.Count
+		reply, err = l.send(ctx, fleet, true)
+	}
 	if err == nil {
 		_, _ = l.learn(fleet, reply, t.class, false) // a claim left without an instance joins a new flight
 	}

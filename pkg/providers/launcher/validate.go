@@ -26,16 +26,21 @@ import (
 // *v1.Problem is a verdict on the class; any other error is no verdict.
 func (l *Launcher) Validate(ctx context.Context, class *v1.EC2NodeClass) (err error) {
 	req := launch.Request{Claim: &karpv1.NodeClaim{}, Class: class, Reservations: l.opts.ReservedCapacity}
-	if req.Cluster, err = l.deps.Cluster.Facts(ctx, family.For(class.Spec.Family())); err != nil {
+	if req.Cluster, err = l.deps.Cluster.Facts(ctx, family.Of(&class.Spec)); err != nil {
 		if passes(err) && !errors.Is(err, cluster.ErrNoServiceCIDR) {
 			return err
 		}
-		return v1.Problemf("ClusterCIDRResolutionFailed", "%s nodes need the service CIDR of cluster %q: %s", class.Spec.Family(), req.Cluster.Name, awsclient.Summary(err))
+		return v1.Problemf("ClusterCIDRResolutionFailed", "%s nodes need the service CIDR of cluster %q (--cluster-cidr gives it without EKS): %s", class.Spec.Family(), req.Cluster.Name, awsclient.Summary(err))
 	}
 	if req.View, err = l.deps.Views.ForDraft(class); err != nil {
 		return err
 	}
-	types, err := l.probeTypes(ctx, class, req.View)
+	pools, err := l.poolsOf(ctx, class)
+	if err != nil {
+		return err
+	}
+	req.Claim.Labels = probeLabels(class, pools)
+	types, err := probeTypes(pools, req.View)
 	if err != nil {
 		return err
 	}
@@ -109,8 +114,36 @@ func passes(err error) bool {
 	return kind == awsclient.Transient || kind == awsclient.Throttled
 }
 
+// poolsOf returns the pools that use a class, by name.
+func (l *Launcher) poolsOf(ctx context.Context, class *v1.EC2NodeClass) ([]karpv1.NodePool, error) {
+	var pools karpv1.NodePoolList
+	if err := l.deps.Client.List(ctx, &pools); err != nil {
+		return nil, fmt.Errorf("listing pools: %w", err)
+	}
+	slices.SortFunc(pools.Items, func(a, b karpv1.NodePool) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(pools.Items, func(pool karpv1.NodePool) bool {
+		ref := pool.Spec.Template.Spec.NodeClassRef
+		return !v1.Refers(ref) || ref.Name != class.Name
+	}), nil
+}
+
+// probeLabels gives a value to each label that makes a tag, since a policy may deny a launch without that tag.
+func probeLabels(class *v1.EC2NodeClass, pools []karpv1.NodePool) map[string]string {
+	labels := map[string]string{}
+	for _, label := range class.Spec.Extras().TagsFromLabels {
+		labels[string(label)] = "dry-run"
+		for i := range pools {
+			if value, ok := pools[i].Spec.Template.Labels[string(label)]; ok {
+				labels[string(label)] = value
+				break
+			}
+		}
+	}
+	return labels
+}
+
 // probeTypes returns a few types to rehearse with: the cheapest of each pool that uses the class, then common ones.
-func (l *Launcher) probeTypes(ctx context.Context, class *v1.EC2NodeClass, view *offering.View) ([]*offering.Type, error) {
+func probeTypes(pools []karpv1.NodePool, view *offering.View) ([]*offering.Type, error) {
 	usable := lo.Filter(view.Types, func(t *offering.Type, _ int) bool {
 		return t.Node.Unsuitable == "" && t.Requirements.Get(corev1.LabelTopologyZone).Len() > 0 && t.Node.Machine.OnDemand &&
 			(view.Placement.ID == "" || t.Node.Machine.SupportsPlacement(view.Placement.Strategy))
@@ -121,16 +154,9 @@ func (l *Launcher) probeTypes(ctx context.Context, class *v1.EC2NodeClass, view 
 	}
 	slices.SortStableFunc(usable, func(a, b *offering.Type) int { return cmp.Compare(a.Offers[0].Hourly, b.Offers[0].Hourly) })
 
-	var pools karpv1.NodePoolList
-	if err := l.deps.Client.List(ctx, &pools); err != nil {
-		return nil, fmt.Errorf("listing pools: %w", err)
-	}
-	slices.SortFunc(pools.Items, func(a, b karpv1.NodePool) int { return cmp.Compare(a.Name, b.Name) })
 	var wishes []scheduling.Requirements
-	for i := range pools.Items {
-		if spec := pools.Items[i].Spec.Template.Spec; v1.Refers(spec.NodeClassRef) && spec.NodeClassRef.Name == class.Name {
-			wishes = append(wishes, scheduling.NewNodeSelectorRequirementsWithMinValues(spec.Requirements...))
-		}
+	for i := range pools {
+		wishes = append(wishes, scheduling.NewNodeSelectorRequirementsWithMinValues(pools[i].Spec.Template.Spec.Requirements...))
 	}
 	for _, name := range []string{"m5.large", "m6g.large", usable[0].Name} {
 		wishes = append(wishes, scheduling.NewLabelRequirements(map[string]string{corev1.LabelInstanceTypeStable: name}))

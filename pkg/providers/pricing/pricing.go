@@ -22,8 +22,10 @@ type Options struct {
 	Region string
 	// Isolated says that the VPC has no route to the Pricing API.
 	Isolated bool
-	EC2      *ec2.Client
-	Pricing  *pricing.Client
+	// File is the path of a price list, or "".
+	File    string
+	EC2     *ec2.Client
+	Pricing *pricing.Client
 	// Clock defaults to the real one.
 	Clock clock.PassiveClock
 }
@@ -35,6 +37,7 @@ type Provider struct {
 
 	mu                     sync.Mutex // guards what follows
 	known                  price.Known
+	file                   price.File
 	onDemandRead, spotRead time.Time // of the last whole answer; zero before the first
 }
 
@@ -45,7 +48,7 @@ func New(opts Options) *Provider {
 	}
 	p := &Provider{opts: opts}
 	p.known.Yuan = p.inChina()
-	p.table.Store(price.NewTable(p.known))
+	p.publish()
 	freshness.provider.Store(p)
 	return p
 }
@@ -53,6 +56,10 @@ func New(opts Options) *Provider {
 // Prices returns the current table. It is never nil.
 func (p *Provider) Prices() *price.Table {
 	return p.table.Load()
+}
+
+func (p *Provider) publish() {
+	p.table.Store(price.NewTable(p.file.Over(p.known)))
 }
 
 func (p *Provider) inChina() bool {
@@ -68,7 +75,7 @@ func (p *Provider) mergeOnDemand(prices map[string]float64, whole bool) {
 	}
 	if next := merged(p.known.OnDemand, prices); !maps.Equal(next, p.known.OnDemand) {
 		p.known.OnDemand = next
-		p.table.Store(price.NewTable(p.known))
+		p.publish()
 	}
 }
 
@@ -81,8 +88,8 @@ func (p *Provider) mergeSpot(prices map[string]map[string]float64) {
 		next[name] = merged(next[name], zones)
 	}
 	if !maps.EqualFunc(next, p.known.Spot, maps.Equal) {
-		p.known.Spot = next
-		p.table.Store(price.NewTable(p.known))
+		p.known.Spot, p.known.SteadySpot = next, price.Steady(p.known.SteadySpot, next)
+		p.publish()
 	}
 }
 

@@ -4,6 +4,7 @@ package subnet
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -20,7 +21,10 @@ import (
 
 // Provider resolves subnet selectors. Equivalent selectors share one answer.
 type Provider struct {
+	Ledger *Ledger
+
 	ec2     *ec2.Client
+	clock   clock.PassiveClock
 	answers *cache.Cache[[]v1.Subnet]
 
 	mu   sync.RWMutex
@@ -29,7 +33,9 @@ type Provider struct {
 
 // New returns a provider that asks EC2 about each distinct selector once in refreshInterval.
 func New(client *ec2.Client, clk clock.PassiveClock, refreshInterval time.Duration) *Provider {
-	return &Provider{ec2: client, answers: cache.New[[]v1.Subnet](clk, refreshInterval), free: map[string]int{}}
+	return &Provider{
+		Ledger: newLedger(), ec2: client, clock: clk, answers: cache.New[[]v1.Subnet](clk, refreshInterval), free: map[string]int{},
+	}
 }
 
 // Select returns the subnets that match any of the terms, those with the most free addresses first and then by ID.
@@ -74,14 +80,17 @@ func (p *Provider) Exhaust(id string) {
 func (p *Provider) count(subnets []types.Subnet) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	read := map[string]int{}
 	for _, subnet := range subnets {
 		// An IPv6-only subnet reports no free addresses, which does not make it full.
 		if subnet.AvailableIpAddressCount == nil || aws.ToBool(subnet.Ipv6Native) {
 			delete(p.free, *subnet.SubnetId)
 		} else {
-			p.free[*subnet.SubnetId] = int(*subnet.AvailableIpAddressCount)
+			read[*subnet.SubnetId] = int(*subnet.AvailableIpAddressCount)
 		}
 	}
+	maps.Copy(p.free, read)
+	p.Ledger.read(read, p.clock.Now())
 }
 
 func statusOf(found []types.Subnet) []v1.Subnet {

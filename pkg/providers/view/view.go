@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 	"github.com/karpenter-tenon/tenon/pkg/model/price"
 	"github.com/karpenter-tenon/tenon/pkg/providers/reservation"
+	"github.com/karpenter-tenon/tenon/pkg/providers/subnet"
 )
 
 // forgetAfter is when a class or pool that nobody asks about counts as deleted.
@@ -37,6 +39,9 @@ type Sources struct {
 	Blocks       func() *offering.Blocks
 	Reservations func() *reservation.Counts
 	Placement    func(v1.PlacementGroupSelector) (offering.PlacementGroup, bool)
+	// Headroom and Interruptions serve the policies of spec.tenon. Either may be nil.
+	Headroom      func() *subnet.Headroom
+	Interruptions func() *offering.Interruptions
 }
 
 // Provider hands out views.
@@ -57,6 +62,9 @@ type classEntry struct {
 	version string
 	// nodes and places are digests of the class, which are too slow to compute for every call.
 	nodes, places string
+	policy        offering.Policy
+	policyKey     string
+	cramped       crampedSubnets
 	view          viewKey
 	used          time.Time
 }
@@ -76,9 +84,9 @@ type nodesEntry struct {
 
 // viewKey is all that a view takes from its class.
 type viewKey struct {
-	nodes, places string
-	placement     offering.PlacementGroup
-	classHash     string
+	nodes, places, policy string
+	placement             offering.PlacementGroup
+	classHash             string
 }
 
 // snapshots is all that a view takes from elsewhere.
@@ -87,6 +95,9 @@ type snapshots struct {
 	prices  *price.Table
 	blocks  *offering.Blocks
 	counts  *reservation.Counts
+
+	cramped       string // subnet IDs
+	interruptions *offering.Interruptions
 }
 
 type viewEntry struct {
@@ -148,13 +159,15 @@ func (p *Provider) viewOf(slot string, class *v1.EC2NodeClass) (*offering.View, 
 	if err != nil {
 		return nil, err
 	}
+	p.addPolicySnapshots(&from, p.classes[slot], class)
 	e := p.views[key]
-	if e != nil && e.from == from {
+	if e != nil && e.from == from && !p.lapsed(e.view) {
 		return e.view, nil
 	}
 
 	in := offering.Inputs{
 		Subnets: class.Status.Subnets, Placement: key.placement, Prices: from.prices, Blocks: from.blocks, ClassHash: key.classHash,
+		Policy: p.classes[slot].policy, Cramped: strings.Fields(from.cramped), Interruptions: from.interruptions, Now: p.clock.Now(),
 	}
 	for _, r := range class.Status.CapacityReservations {
 		left, known := from.counts.Available(r.ID)
@@ -184,9 +197,11 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 	e := p.classes[slot]
 	if e == nil || e.uid != class.UID || e.version != class.ResourceVersion {
 		e = &classEntry{uid: class.UID, version: class.ResourceVersion, nodes: node.Key(class), places: placesKey(&class.Status)}
+		e.policy = offering.PolicyOf(&class.Spec)
+		e.policyKey = e.policy.Key()
 		p.classes[slot] = e
 	}
-	key := viewKey{nodes: e.nodes, places: e.places}
+	key := viewKey{nodes: e.nodes, places: e.places, policy: e.policyKey}
 	if selector := class.Spec.PlacementGroupSelector; selector != nil {
 		var known bool
 		if key.placement, known = p.sources.Placement(*selector); !known {
