@@ -7,15 +7,18 @@ import (
 	coremetrics "sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	corecontrollers "sigs.k8s.io/karpenter/pkg/controllers"
+	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
 	"github.com/karpenter-tenon/tenon/pkg/cloudprovider"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/blocks"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/capacity"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/earlydeath"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/ghost"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/nodeclass"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/offeringmetrics"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/orphan"
+	overlaycontroller "github.com/karpenter-tenon/tenon/pkg/controllers/overlay"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/profile"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/reservation"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/tagging"
@@ -38,6 +41,11 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 
 	all := corecontrollers.NewControllers(ctx, w.core.Manager, clock, client, recorder, overlaid, plain, clusterState, w.core.InstanceTypeStore,
 		corecontrollers.WithRegistrationHook(cloudprovider.PartitionHook{Instances: w.instances}))
+	for i, c := range all {
+		if evaluation, ok := c.(*nodeoverlay.Controller); ok {
+			all[i] = overlaycontroller.New(evaluation)
+		}
+	}
 	all = append(all,
 		nodeclass.New(nodeclass.Dependencies{
 			Client: client, Recorder: recorder, Clock: clock,
@@ -47,10 +55,11 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 		}, nodeclass.Options{ReservedCapacity: gates.ReservedCapacity}),
 		nodeclass.NewStatusController(w.core.Manager),
 		profile.New(client, w.profiles),
+		blocks.New(blocks.Dependencies{Client: client, Clock: clock, Blocks: w.availability.Blocks, View: w.views.For}),
 		capacity.New(client),
 		template.New(client, w.templates),
 		tagging.New(client, w.instances, w.shifts, w.cfg.ClusterName),
-		orphan.New(client, w.core.GetAPIReader(), w.instances, clock),
+		orphan.New(client, w.core.GetAPIReader(), w.instances, w.shifts, clock),
 		earlydeath.New(client, w.instances, w.shifts),
 		ghost.New(client, clusterState),
 		offeringmetrics.New(client, w.views, offeringmetrics.Options{All: w.cfg.AllOfferingMetrics, Reserved: gates.ReservedCapacity}),

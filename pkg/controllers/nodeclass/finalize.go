@@ -50,6 +50,8 @@ func (c *Controller) finalize(ctx context.Context, class *v1.EC2NodeClass) (time
 	if err := c.deps.Client.Patch(ctx, class, lockedPatch(stored)); err != nil {
 		return 0, fmt.Errorf("removing the finalizer: %w", err)
 	}
+	// operatorpkg reports the last finalizer only once the class is gone, in an event that names no object.
+	c.publish(class, corev1.EventTypeNormal, "Finalized", "Finalized "+v1.TerminationFinalizer)
 	return 0, nil
 }
 

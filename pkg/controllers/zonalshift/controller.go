@@ -79,6 +79,7 @@ func (c *Controller) zonesOf(ctx context.Context, pool *karpv1.NodePool) map[str
 		return nil
 	}
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(spec.Requirements...)
+	requirements.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
 	zones := map[string]string{}
 	for _, subnet := range class.Status.Subnets {
 		if requirements.Get(corev1.LabelTopologyZone).Has(subnet.Zone) && requirements.Get(v1.LabelZoneID).Has(subnet.ZoneID) {

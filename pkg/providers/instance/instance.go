@@ -42,6 +42,7 @@ type Instance struct {
 	ID             string
 	Type           string
 	Zone           string
+	ZoneID         string // known once the instance has been described
 	SubnetID       string
 	SecurityGroups []string
 	ImageID        string
@@ -104,6 +105,7 @@ func fromSDK(in *types.Instance, seen time.Time) Instance {
 	}
 	if p := in.Placement; p != nil {
 		i.Zone, i.PlacementGroup, i.Partition = aws.ToString(p.AvailabilityZone), aws.ToString(p.GroupId), aws.ToInt32(p.PartitionNumber)
+		i.ZoneID = aws.ToString(p.AvailabilityZoneId)
 		if p.Tenancy != "" {
 			i.Tenancy = string(p.Tenancy)
 		}
