@@ -27,8 +27,8 @@ func ParseAddress(s string) (Address, error) {
 	if parsed, err := arn.Parse(s); err == nil && parsed.Service == "sqs" {
 		a = Address{Name: parsed.Resource, account: parsed.AccountID, region: parsed.Region}
 	} else if u, err := url.Parse(s); err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http") {
-		_, name, _ := strings.Cut(strings.Trim(u.Path, "/"), "/")
-		a = Address{Name: name, url: strings.TrimSuffix(s, "/")}
+		account, name, _ := strings.Cut(strings.Trim(u.Path, "/"), "/")
+		a = Address{Name: name, account: account, url: strings.TrimSuffix(s, "/")}
 		if m := queueHost.FindStringSubmatch(u.Hostname()); m != nil {
 			a.region = m[1]
 		}

@@ -7,7 +7,7 @@ func TestAddressForms(t *testing.T) {
 	for s, want := range map[string]Address{
 		"events":   {Name: "events"},
 		"events\n": {Name: "events"},
-		url + "/":  {Name: "events", region: "cn-north-1", url: url},
+		url + "/":  {Name: "events", account: "111122223333", region: "cn-north-1", url: url},
 		"arn:aws-us-gov:sqs:us-gov-west-1:111122223333:events": {Name: "events", account: "111122223333", region: "us-gov-west-1"},
 	} {
 		if got, err := ParseAddress(s); got != want || err != nil {

@@ -86,10 +86,20 @@ func (p *Provider) Delete(ctx context.Context, m Message) error {
 	return nil
 }
 
+// Find checks that the queue exists, and takes no message.
+func (p *Provider) Find(ctx context.Context) error {
+	_, err := p.lookUp(ctx)
+	return err
+}
+
 func (p *Provider) resolve(ctx context.Context) (*string, error) {
 	if url := p.url.Load(); url != nil {
 		return url, nil
 	}
+	return p.lookUp(ctx)
+}
+
+func (p *Provider) lookUp(ctx context.Context) (*string, error) {
 	in := &sqs.GetQueueUrlInput{QueueName: &p.address.Name}
 	if p.address.account != "" {
 		in.QueueOwnerAWSAccountId = &p.address.account

@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/karpenter-tenon/tenon/internal/cli/diagnose"
+	"github.com/karpenter-tenon/tenon/internal/cli/preview"
+	"github.com/karpenter-tenon/tenon/internal/cli/term"
+)
+
+// hoursPerMonth is the figure that AWS uses.
+const hoursPerMonth = 730
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (*choice) Type() string     { return "string" }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = value
+	return nil
+}
+
+func (c *choice) bind(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) {
+	c.allowed = allowed
+	cmd.Flags().VarP(c, name, shorthand, usage+": "+strings.Join(allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// output is the -o flag.
+type output struct{ format choice }
+
+func (o *output) bind(cmd *cobra.Command) {
+	o.format.value = "table"
+	o.format.bind(cmd, "output", "o", "the format", "table", "json", "yaml")
+}
+
+func (o *output) forPeople() bool { return o.format.value == "table" }
+
+// format returns a value as JSON or YAML, or as draw shows it.
+func format[T any](o *output, w io.Writer, value T, draw func(*term.Page)) (string, error) {
+	if o.forPeople() {
+		page := term.NewPage(w)
+		draw(page)
+		return page.String(), nil
+	}
+	text, err := toJSON(value)
+	if err != nil || o.format.value == "json" {
+		return escapeJSON(text), err
+	}
+	converted, err := yaml.JSONToYAML([]byte(term.Escape(text, "\n"))) // YAML reads Go's escapes
+	return string(converted), err
+}
+
+func toJSON[T any](value T) (string, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return text.String(), err
+}
+
+// escapeJSON deals with what the encoder lets through and a terminal would act on, such as U+009B.
+func escapeJSON(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if r == '\n' || unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	return safe.String()
+}
+
+// show prints a result, and ends the command with findings if there are any.
+func show[T any](cmd *cobra.Command, o *output, value T, draw func(*term.Page), findings bool) error {
+	text, err := format(o, cmd.OutOrStdout(), value, draw)
+	if err == nil {
+		_, err = io.WriteString(cmd.OutOrStdout(), text)
+	}
+	if err != nil {
+		return err
+	}
+	if findings {
+		return errFindings
+	}
+	return nil
+}
+
+// warn writes to standard error, so that what is piped stays clean.
+func warn(cmd *cobra.Command, messages ...string) {
+	for _, message := range messages {
+		cmd.PrintErrln("warning:", term.Escape(message, ""))
+	}
+}
+
+// during shows progress while work runs.
+func during[T any](cmd *cobra.Command, doing string, work func() (T, error)) (T, error) {
+	defer term.Progress(cmd.ErrOrStderr(), doing)()
+	return work()
+}
+
+// money marks an estimate with a tilde.
+func money(amount float64, decimals int, estimated bool) string {
+	text := fmt.Sprintf("%.*f", decimals, amount)
+	if estimated {
+		return "~" + text
+	}
+	return text
+}
+
+// currencyOf knows that the built-in estimates are in dollars everywhere.
+func currencyOf(region string, live bool) string {
+	if live && strings.HasPrefix(region, "cn-") {
+		return "CNY"
+	}
+	return "USD"
+}
+
+// cost is the price of some nodes.
+type cost struct {
+	HourlyCost  float64 `json:"hourlyCost"`
+	MonthlyCost float64 `json:"monthlyCost"`
+	Currency    string  `json:"currency"`
+	// Estimated means that some of the prices are.
+	Estimated bool `json:"estimated"`
+}
+
+func (c *cost) add(hourly float64, estimated bool) {
+	c.HourlyCost, c.Estimated = preview.Round(c.HourlyCost+hourly), c.Estimated || estimated
+	c.MonthlyCost = preview.Round(c.HourlyCost * hoursPerMonth)
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("%s %s an hour, %s a month", money(c.HourlyCost, 4, c.Estimated), c.Currency, money(c.MonthlyCost, 2, c.Estimated))
+}
+
+const estimateNote = "~ marks an estimate, with spot at the on-demand price. --live reads real prices."
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// usage returns the cells CPU, MEMORY and PODS.
+func usage(requests, allocatable corev1.ResourceList) []term.Span {
+	return []term.Span{
+		term.Bar(requests.Cpu().AsApproximateFloat64(), allocatable.Cpu().AsApproximateFloat64()),
+		term.Bar(requests.Memory().AsApproximateFloat64(), allocatable.Memory().AsApproximateFloat64()),
+		term.Plain.Textf("%d/%d", requests.Pods().Value(), allocatable.Pods().Value()),
+	}
+}
+
+func plain(texts ...string) []term.Span {
+	spans := make([]term.Span, len(texts))
+	for i, text := range texts {
+		spans[i] = term.Plain.Text(text)
+	}
+	return spans
+}
+
+func drawFindings(page *term.Page, findings []diagnose.Finding) {
+	styles := map[diagnose.Level]term.Style{diagnose.OK: term.Green, diagnose.Warn: term.Yellow, diagnose.Fail: term.Red, diagnose.Skip: term.Dim}
+	var rows [][]term.Span
+	for _, f := range findings {
+		rows = append(rows, append([]term.Span{styles[f.Level].Text(string(f.Level))}, plain(f.Topic, f.Message)...))
+	}
+	page.Table(nil, rows)
+}

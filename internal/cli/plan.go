@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-tenon/tenon/internal/cli/manifest"
+	"github.com/karpenter-tenon/tenon/internal/cli/preview"
+	"github.com/karpenter-tenon/tenon/internal/cli/term"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
+)
+
+type planCommand struct {
+	files   files
+	aws     aws
+	output  output
+	timeout time.Duration
+}
+
+type planResult struct {
+	Nodes []*preview.Node `json:"nodes"`
+	cost
+	Unschedulable []preview.Unschedulable `json:"unschedulable"`
+}
+
+func newPlan() *cobra.Command {
+	var c planCommand
+	cmd := &cobra.Command{
+		Use:   "plan -f FILES",
+		Short: "Show the nodes that pools would launch for workloads, and their cost",
+		Long: `Show the nodes that NodePools would launch in an empty cluster for the workloads in the files, and their cost.
+For pods that fit nowhere, give the requirement that rules them out, and exit with 1.`,
+		Example: `  tenon plan -f examples/plan
+  helm template shop ./chart | tenon plan -f - -f karpenter/
+  tenon plan -f examples/plan --live -o json | jq .hourlyCost`,
+		RunE: c.run,
+	}
+	c.files.bind(cmd)
+	c.aws.bind(cmd)
+	c.output.bind(cmd)
+	cmd.Flags().DurationVar(&c.timeout, "timeout", time.Minute, "how long the scheduler may take")
+	return cmd
+}
+
+func (c *planCommand) run(cmd *cobra.Command, args []string) error {
+	set, err := c.files.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	pods, others, err := set.Expand()
+	if err != nil {
+		return err
+	}
+	if len(manifest.All[*karpv1.NodePool](set)) == 0 {
+		return errors.New("the files have no NodePool; add yours, and its EC2NodeClass, with another -f")
+	}
+	world, err := c.aws.world(cmd, others)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
+	defer cancel()
+	plan, err := during(cmd, "Scheduling "+count(len(pods), "pod"), func() (*preview.Plan, error) { return world.Plan(ctx, pods) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the scheduler did not finish in %s, so there is no plan; raise --timeout", c.timeout)
+	}
+	if err != nil {
+		return err
+	}
+	for _, pool := range world.Pools {
+		// Otherwise it is among the reasons.
+		if o := world.Barren(pool); o != nil && len(plan.Unschedulable) == 0 {
+			warn(cmd, barren(o))
+		}
+	}
+	result := planResult{Nodes: append([]*preview.Node{}, plan.Nodes...), Unschedulable: append([]preview.Unschedulable{}, plan.Unschedulable...)}
+	result.Currency = currencyOf(world.Account.Region, c.aws.live)
+	for _, node := range plan.Nodes {
+		result.add(node.HourlyCost, node.Estimated)
+	}
+	return show(cmd, &c.output, result, result.draw, len(plan.Unschedulable) > 0)
+}
+
+func barren(o *preview.Obstacle) string {
+	return strings.TrimSuffix(fmt.Sprintf("NodePool %s can launch nothing: %s; %s", o.NodePool, o.Reason, o.Fix), "; ")
+}
+
+func (r planResult) draw(page *term.Page) {
+	var rows [][]term.Span
+	for _, n := range r.Nodes {
+		rows = append(rows, slices.Concat(
+			plain(n.Name, n.InstanceType, n.Zone, string(n.CapacityType)), usage(n.Requests, n.Allocatable),
+			plain(money(n.HourlyCost, 4, n.Estimated), workloads(n.Workloads)),
+		))
+	}
+	if len(rows) > 0 {
+		page.Table([]string{"NODE", "TYPE", "ZONE", "MARKET", "CPU", "MEMORY", "PODS", "HOURLY", "WORKLOADS"}, rows)
+		page.Line()
+	}
+	placed := lo.SumBy(r.Nodes, func(n *preview.Node) int { return len(n.Pods) })
+	page.Line(term.Bold.Textf("%s for %s: %s", count(len(r.Nodes), "node"), count(placed, "pod"), r.cost))
+	if r.Estimated {
+		page.Line(term.Dim.Text(estimateNote))
+	}
+	if slices.ContainsFunc(r.Nodes, func(n *preview.Node) bool { return n.CapacityType == offering.Reserved }) {
+		page.Line(term.Dim.Text("A reserved node adds nothing, since its reservation is billed anyway."))
+	}
+	for _, stuck := range r.Unschedulable {
+		page.Line()
+		page.Line(term.Red.Textf("%s: no node for %s", stuck.Workload, count(len(stuck.Pods), "pod")))
+		rows = [][]term.Span{plain("", cmp.Or(poolLabel(stuck.NodePool), "reason:"), stuck.Reason)}
+		if stuck.Fix != "" {
+			rows = append(rows, []term.Span{{}, term.Green.Text("fix:"), term.Plain.Text(stuck.Fix)})
+		}
+		for _, other := range lo.Slice(stuck.OtherPools, 0, 3) {
+			rows = append(rows, []term.Span{{}, term.Dim.Text(poolLabel(other.NodePool)), term.Dim.Text(other.Reason)})
+		}
+		page.Table(nil, rows)
+	}
+}
+
+func poolLabel(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "pool " + name + ":"
+}
+
+// workloads names the owners of a node's pods, those with the most first.
+func workloads(counts map[string]int) string {
+	const few = 3
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	parts := lo.Map(lo.Slice(names, 0, few), func(name string, _ int) string {
+		return fmt.Sprintf("%s×%d", strings.TrimPrefix(name, "default/"), counts[name])
+	})
+	if len(names) > few {
+		parts = append(parts, fmt.Sprintf("+%d", len(names)-few))
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,284 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
+	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
+	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+	"sigs.k8s.io/karpenter/pkg/utils/resources"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+)
+
+// Obstacle is the one thing that keeps a pod off a pool. The scheduler decides that a pod fits nowhere; this only
+// finds words for it, since the scheduler's own list every requirement at once.
+type Obstacle struct {
+	NodePool string `json:"nodePool,omitempty"`
+	Reason   string `json:"reason"`
+	Fix      string `json:"fix,omitempty"`
+	// passed counts the checks that came before it.
+	passed int
+}
+
+func blocked(fix, format string, args ...any) *Obstacle {
+	return &Obstacle{Reason: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// ignoredError is the core's reason for not even trying to schedule a pod.
+type ignoredError struct{ error }
+
+// obstacles returns at least one, nearest pool first.
+func (w *World) obstacles(ctx context.Context, pod *corev1.Pod, cause error) []Obstacle {
+	if _, ok := errors.AsType[ignoredError](cause); ok || scheduler.IsDRAError(cause) {
+		return []Obstacle{{Reason: "Karpenter ignores this pod: " + cause.Error()}}
+	}
+	if len(w.Pools) == 0 {
+		return []Obstacle{{Reason: "there is no NodePool that uses an EC2NodeClass", Fix: "add one"}}
+	}
+	wishes := wishesOf("the pod", scheduling.NewStrictPodRequirements(pod))
+	if volumes, _ := scheduler.NewVolumeTopology(w.kube).GetRequirements(ctx, pod); len(volumes) > 0 {
+		wishes = append(wishes, wishesOf("the pod's volume", volumes[0])...)
+	}
+	obstacles := lo.Map(w.Pools, func(pool *karpv1.NodePool, _ int) Obstacle {
+		in := &inquiry{World: w, pool: pool, pod: pod, wishes: wishes, cause: cause}
+		return *in.first(in.labels, in.taints, in.usable, in.requirements, in.offerings, in.size, in.variety, in.limits, in.rest)
+	})
+	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return cmp.Compare(b.passed, a.passed) })
+	return obstacles
+}
+
+// Barren says why a pool can launch nothing even for a pod that asks for nothing, or returns nil.
+func (w *World) Barren(pool *karpv1.NodePool) *Obstacle {
+	in := &inquiry{World: w, pool: pool, pod: &corev1.Pod{}}
+	return in.first(in.usable, in.requirements, in.offerings, in.variety)
+}
+
+// inquiry narrows a pool's types down for a pod, until none is left.
+type inquiry struct {
+	*World
+	pool   *karpv1.NodePool
+	pod    *corev1.Pod
+	wishes []wish
+	cause  error
+	left   []candidate
+}
+
+func (in *inquiry) first(checks ...func() *Obstacle) *Obstacle {
+	for i, check := range checks {
+		if o := check(); o != nil {
+			o.NodePool, o.passed = in.pool.Name, i
+			return o
+		}
+	}
+	return nil
+}
+
+// keep narrows the types, unless that would leave none.
+func (in *inquiry) keep(pass func(candidate) bool) bool {
+	kept := lo.Filter(in.left, func(c candidate, _ int) bool { return pass(c) })
+	if len(kept) > 0 {
+		in.left = kept
+	}
+	return len(kept) > 0
+}
+
+func (in *inquiry) labels() *Obstacle {
+	allowed := poolRequirements(in.pool)
+	for _, w := range in.wishes {
+		switch {
+		case allowed.IsCompatible(scheduling.NewRequirements(w.Requirement), scheduling.AllowUndefinedWellKnownLabels):
+		case !allowed.Has(w.Key):
+			fix := DidYouMean([]string{w.Key}, allowed.Keys().Union(karpv1.WellKnownLabels).UnsortedList())
+			return blocked(cmp.Or(fix, "add it to the pool's labels or requirements"), "%s, and the pool's nodes have no such label", w)
+		default:
+			fix := "change one of the two"
+			if allowed[w.Key].Operator() == corev1.NodeSelectorOpIn && !in.isValue(w) {
+				fix = cmp.Or(DidYouMean(w.Values(), allowed[w.Key].Values()), fix)
+			}
+			return blocked(fix, "%s, but %s", w, wish{allowed[w.Key], "the pool"})
+		}
+	}
+	return nil
+}
+
+// isValue reports whether a wish is for something real: arm64 is close to amd64, but no slip.
+func (in *inquiry) isValue(w wish) bool {
+	class := in.ClassOf(in.pool)
+	if class == nil {
+		return false
+	}
+	all, _ := in.candidates(class, nil)
+	return slices.ContainsFunc(valueSet(all, w.Key), w.Has)
+}
+
+func (in *inquiry) taints() *Obstacle {
+	for _, taint := range in.pool.Spec.Template.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && (scheduling.Taints{taint}).ToleratesPod(in.pod) != nil {
+			return blocked("add a toleration for it", "the pod does not tolerate the taint %s", taint.ToString())
+		}
+	}
+	return nil
+}
+
+func (in *inquiry) usable() *Obstacle {
+	class, err := in.ClassOf(in.pool), in.Unusable(in.pool)
+	if class == nil {
+		name := in.pool.Spec.Template.Spec.NodeClassRef.Name
+		return blocked(cmp.Or(DidYouMean([]string{name}, lo.Keys(in.Classes)), "add the class"), "%v", err)
+	}
+	if err == nil {
+		in.left, err = in.candidates(class, in.pool)
+	}
+	if err != nil {
+		return blocked("", "%v", err)
+	}
+	return nil
+}
+
+// requirements applies the most specific first, so that the answer can speak of the very type that was asked for.
+func (in *inquiry) requirements() *Obstacle {
+	in.wishes = slices.Concat(wishesOf("the pool", poolRequirements(in.pool)), in.wishes)
+	specificity := func(w wish) int {
+		return slices.Index([]string{v1.LabelInstanceFamily, corev1.LabelInstanceTypeStable}, w.Key)
+	}
+	slices.SortStableFunc(in.wishes, func(a, b wish) int { return cmp.Compare(specificity(b), specificity(a)) })
+	all := in.left
+	for _, w := range in.wishes {
+		meets := func(c candidate) bool { return c.meets(w) }
+		switch {
+		case in.keep(meets):
+		case slices.ContainsFunc(all, meets):
+			return blocked("relax that, or allow other types", "%s, but %s %s", w, in.subject(), valuesOf(in.left, w.Key))
+		case w.Key == corev1.LabelTopologyZone || w.Key == v1.LabelZoneID:
+			fix := "select a subnet there"
+			if in.Account.AWS == nil {
+				fix += "; offline, --zones says which zones have one"
+			}
+			return blocked(fix, "%s, but the class has subnets only in %s", w, valuesOf(all, w.Key))
+		case w.Key == karpv1.CapacityTypeLabelKey && w.Has(karpv1.CapacityTypeReserved):
+			return blocked("select a capacity reservation; only --live can see them", "%s, but the class has no reservation", w)
+		default:
+			fix := cmp.Or(DidYouMean(w.Values(), valueSet(all, w.Key)), "under this class, types have "+valuesOf(all, w.Key))
+			return blocked(fix, "%s, which no instance type has", w)
+		}
+	}
+	return nil
+}
+
+// subject starts a sentence about what the remaining types have.
+func (in *inquiry) subject() string {
+	if len(in.left) == 1 {
+		return in.left[0].Name + " has"
+	}
+	return fmt.Sprintf("the %d types that are otherwise allowed have", len(in.left))
+}
+
+func (in *inquiry) offerings() *Obstacle {
+	allowed := merge(in.wishes)
+	if in.keep(func(c candidate) bool { return len(c.available(allowed)) > 0 }) {
+		return nil
+	}
+	example := in.left[0]
+	if len(in.left) == 1 {
+		return blocked("allow other types", "%s cannot be launched: %s", example.Name, example.unavailable(allowed))
+	}
+	return blocked("allow other types", "none of the %d allowed types can be launched; for example %s: %s", len(in.left), example.Name, example.unavailable(allowed))
+}
+
+func (in *inquiry) size() *Obstacle {
+	needs, poolLabels := resources.RequestsForPods(in.pod), labelsOf(poolRequirements(in.pool))
+	room := map[string]corev1.ResourceList{}
+	for _, c := range in.left {
+		daemons := in.daemonsOn(lo.Assign(labelsOf(c.Requirements), poolLabels), in.pool.Spec.Template.Spec.Taints)
+		room[c.Name] = resources.Subtract(c.Allocatable(), resources.RequestsForPods(daemons...))
+	}
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		need := needs[name]
+		free := func(c candidate) resource.Quantity { return room[c.Name][name] }
+		if in.keep(func(c candidate) bool { return need.Cmp(free(c)) <= 0 }) {
+			continue
+		}
+		largest := slices.MaxFunc(in.left, func(a, b candidate) int { return resources.Cmp(free(a), free(b)) })
+		has, fix := largest.Capacity[name], "ask for less, or allow larger types"
+		if has.IsZero() {
+			known := lo.FlatMap(in.left, func(c candidate, _ int) []corev1.ResourceName { return lo.Keys(c.Capacity) })
+			fix = DidYouMean([]string{string(name)}, lo.Map(append(known, karpv1.WellKnownResources.UnsortedList()...), func(n corev1.ResourceName, _ int) string { return string(n) }))
+			return blocked(cmp.Or(fix, "allow a type that has it"), "the pod requests %s %s, which no allowed type has", Amount(name, need), name)
+		}
+		if name == corev1.ResourceEphemeralStorage {
+			fix = "ask for less, or give the class a larger volume"
+		}
+		return blocked(fix, "the pod requests %s %s, but the largest allowed type, %s, has %s, of which %s is left for it",
+			Amount(name, need), name, largest.Name, Amount(name, has), Amount(name, free(largest)))
+	}
+	return nil
+}
+
+// Amount writes a quantity for people: CPUs as a decimal, and bytes in GiB.
+func Amount(name corev1.ResourceName, q resource.Quantity) string {
+	trim := func(n float64) string { return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", n), "0"), ".") }
+	if name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage {
+		return trim(q.AsApproximateFloat64()/(1<<30)) + "Gi"
+	}
+	return trim(q.AsApproximateFloat64())
+}
+
+func (in *inquiry) variety() *Obstacle {
+	types := core.InstanceTypes(lo.Map(in.left, func(c candidate, _ int) *core.InstanceType { return c.InstanceType }))
+	allowed := merge(in.wishes)
+	_, short, _ := types.SatisfiesMinValues(allowed)
+	if len(short) == 0 || in.Account.Core.MinValuesPolicy == coreoptions.MinValuesPolicyBestEffort {
+		return nil
+	}
+	key := slices.Min(lo.Keys(short))
+	return blocked("lower minValues, or allow more types", "the pool wants minValues %d of %s, but the types that would do have %d", *allowed[key].MinValues, key, short[key])
+}
+
+func (in *inquiry) limits() *Obstacle {
+	if replicas := in.pool.Spec.Replicas; replicas != nil {
+		return blocked("raise replicas", "the pool is static, and its %d nodes have no room", *replicas)
+	}
+	used := in.cluster.NodePoolResourcesFor(in.pool.Name)
+	for _, name := range slices.Sorted(maps.Keys(in.pool.Spec.Limits)) {
+		limit := in.pool.Spec.Limits[name]
+		fits := func(c candidate) bool {
+			after := resources.Merge(used, c.Capacity, corev1.ResourceList{resources.Node: resource.MustParse("1")})
+			return limit.Cmp(after[name]) >= 0
+		}
+		if !in.keep(fits) {
+			return blocked("raise spec.limits."+string(name), "another node would take the pool past its limit of %s %s, of which %s is in use",
+				Amount(name, limit), name, Amount(name, used[name]))
+		}
+	}
+	return nil
+}
+
+var topologyError = regexp.MustCompile(`unsatisfiable topology constraint for ([^,]+), key=(\S+)`)
+
+// rest is for what depends on other pods, of which only the scheduler knows.
+func (in *inquiry) rest() *Obstacle {
+	if match := topologyError.FindStringSubmatch(in.cause.Error()); match != nil {
+		return blocked("relax it, or give the pool more values of that label", "the pod's %s over %s cannot be met", match[1], match[2])
+	}
+	for _, daemon := range in.daemonsOn(lo.Assign(labelsOf(in.left[0].Requirements), labelsOf(poolRequirements(in.pool))), in.pool.Spec.Template.Spec.Taints) {
+		usage := scheduling.NewHostPortUsage()
+		usage.Add(daemon, scheduling.GetHostPorts(daemon))
+		if usage.Conflicts(in.pod, scheduling.GetHostPorts(in.pod)) != nil {
+			return blocked("use another port", "the pod wants a host port that DaemonSet %s takes on every node", Workload(daemon))
+		}
+	}
+	return blocked("", "%v", in.cause)
+}

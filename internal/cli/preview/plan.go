@@ -1,0 +1,243 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/controllers/dynamicresources/deviceallocation"
+	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
+	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
+	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
+	"sigs.k8s.io/karpenter/pkg/state/virtualpods"
+
+	"github.com/karpenter-tenon/tenon/internal/cli/account"
+	"github.com/karpenter-tenon/tenon/pkg/model/launch"
+)
+
+// Plan is what Karpenter would do about some pods.
+type Plan struct {
+	// Nodes would be launched.
+	Nodes []*Node
+	// Existing names the Node or NodeClaim of each pod that needs no new one.
+	Existing      map[*corev1.Pod]string
+	Unschedulable []Unschedulable
+}
+
+// Unschedulable is the pods of one workload that fit nowhere.
+type Unschedulable struct {
+	Workload string   `json:"workload"`
+	Pods     []string `json:"pods"`
+	// Obstacle is that of the pool that comes nearest.
+	Obstacle
+	OtherPools []Obstacle `json:"otherPools,omitempty"`
+}
+
+// Workload names a pod's owner, or a pod that has none, as namespace/name.
+func Workload(pod *corev1.Pod) string {
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		return pod.Namespace + "/" + owner.Name
+	}
+	return pod.Namespace + "/" + pod.Name
+}
+
+// planner is the state of one call of Plan.
+type planner struct {
+	*World
+	provisioner *provisioning.Provisioner
+	plan        *Plan
+	planned     map[string]*Node
+	failed      map[*corev1.Pod]error
+}
+
+// Plan schedules pods and launches nodes for them, which stay in the world. If ctx ends first there is no plan.
+//
+// Like the controller, it takes several rounds if need be: within one, the scheduler counts each node against its
+// pool's limits as the largest that it might be, and holds pods back for reservations that might have room.
+func (w *World) Plan(ctx context.Context, pods []*corev1.Pod) (*Plan, error) {
+	ctx = w.context(ctx)
+	p := planner{
+		World: w, plan: &Plan{Existing: map[*corev1.Pod]string{}}, planned: map[string]*Node{}, failed: map[*corev1.Pod]error{},
+		provisioner: provisioning.NewProvisioner(w.kube, account.Silent{}, w.provider, w.cluster, clock.RealClock{},
+			deviceallocation.NewController(w.kube), virtualpods.NewVirtualPodCache(w.kube)),
+	}
+	if err := p.fillStaticPools(ctx); err != nil {
+		return nil, err
+	}
+	var pending []*corev1.Pod
+	for _, pod := range pods {
+		if err := p.provisioner.Validate(ctx, pod); err != nil {
+			p.failed[pod] = ignoredError{err}
+		} else {
+			pending = append(pending, pod)
+		}
+	}
+	for before := 0; len(pending) > 0 && len(pending) != before; {
+		before = len(pending)
+		if err := p.round(ctx, pending); err != nil {
+			return nil, err
+		}
+		pending = slices.DeleteFunc(pending, func(pod *corev1.Pod) bool { return p.failed[pod] == nil })
+	}
+	p.explain(ctx, pods)
+	p.order()
+	return p.plan, ctx.Err()
+}
+
+func (p *planner) fillStaticPools(ctx context.Context) error {
+	for _, pool := range p.Pools {
+		if pool.Spec.Replicas == nil || p.Unusable(pool) != nil {
+			continue
+		}
+		have := lo.CountBy(p.claims, func(c *karpv1.NodeClaim) bool { return c.Labels[karpv1.NodePoolLabelKey] == pool.Name })
+		for range int(*pool.Spec.Replicas) - have {
+			err := p.add(ctx, scheduler.NewNodeClaimTemplate(pool).ToNodeClaim(), nil)
+			if isRefusal(err) {
+				p.unusable[pool.Name] = err
+				break
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// round is the core's Provisioner.Schedule, except that running out of time is an error.
+func (p *planner) round(ctx context.Context, pods []*corev1.Pod) error {
+	opts := []scheduler.Options{scheduler.DisableReservedCapacityFallback, scheduler.MinValuesPolicy(p.Account.Core.MinValuesPolicy)}
+	if p.Account.Core.PreferencePolicy == coreoptions.PreferencePolicyIgnore {
+		opts = append(opts, scheduler.IgnorePreferences)
+	}
+	original := map[string]*corev1.Pod{}
+	for _, pod := range pods {
+		original[string(pod.UID)], p.failed[pod] = pod, errors.New("the scheduler passed over it")
+	}
+	// The scheduler works on copies.
+	originals := func(pods []*corev1.Pod) []*corev1.Pod {
+		return lo.Map(pods, func(pod *corev1.Pod, _ int) *corev1.Pod { return original[string(pod.UID)] })
+	}
+	s, err := p.newScheduler(ctx, pods, opts)
+	if err != nil {
+		return fmt.Errorf("starting the scheduler: %w", err)
+	}
+	results, err := s.Solve(ctx, slices.Clone(pods))
+	if err != nil {
+		return fmt.Errorf("scheduling: %w", err)
+	}
+	results = results.TruncateInstanceTypes(ctx, scheduler.MaxInstanceTypes)
+	for pod, err := range results.PodErrors {
+		p.failed[original[string(pod.UID)]] = err
+	}
+	for _, existing := range results.ExistingNodes {
+		if err := p.bind(ctx, existing.Name(), originals(existing.Pods)); err != nil {
+			return err
+		}
+	}
+	for _, claim := range results.NewNodeClaims {
+		err := p.add(ctx, claim.ToNodeClaim(), originals(claim.Pods))
+		if err != nil && !isRefusal(err) {
+			return err
+		}
+		for _, pod := range originals(claim.Pods) {
+			if err != nil {
+				p.failed[pod] = err
+			}
+		}
+	}
+	return nil
+}
+
+// newScheduler falls back to one with no pools, since static ones may still have room.
+func (p *planner) newScheduler(ctx context.Context, pods []*corev1.Pod, opts []scheduler.Options) (*scheduler.Scheduler, error) {
+	nodes := p.cluster.DeepCopyNodes().Active()
+	s, err := p.provisioner.NewScheduler(ctx, pods, nodes, nil, opts...)
+	if !errors.Is(err, provisioning.ErrNodePoolsNotFound) {
+		return s, err
+	}
+	topology, err := scheduler.NewTopology(ctx, p.kube, p.cluster, nodes, nil, nil, pods, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return scheduler.NewScheduler(ctx, p.kube, nil, p.cluster, nodes, topology, nil, p.daemons, account.Silent{}, clock.RealClock{}, nil, nil, opts...), nil
+}
+
+func isRefusal(err error) bool {
+	_, nothing := errors.AsType[*launch.NoOfferingError](err)
+	return nothing || isProblem(err)
+}
+
+func (p *planner) add(ctx context.Context, claim *karpv1.NodeClaim, pods []*corev1.Pod) error {
+	node, err := p.launch(ctx, claim)
+	if err != nil {
+		return err
+	}
+	p.plan.Nodes, p.planned[node.Name] = append(p.plan.Nodes, node), node
+	return p.bind(ctx, node.Name, pods)
+}
+
+func (p *planner) bind(ctx context.Context, name string, pods []*corev1.Pod) error {
+	for _, pod := range pods {
+		delete(p.failed, pod)
+		node := p.planned[name]
+		if node == nil {
+			p.plan.Existing[pod] = name
+			continue
+		}
+		node.take(pod)
+		bound := *pod
+		bound.Spec.NodeName = name
+		p.kube.addPod(&bound)
+		if err := p.cluster.UpdatePod(ctx, &bound); err != nil {
+			return fmt.Errorf("placing pod %s: %w", pod.Name, err)
+		}
+	}
+	return nil
+}
+
+// explain looks into one pod of each workload.
+func (p *planner) explain(ctx context.Context, pods []*corev1.Pod) {
+	byWorkload := lo.GroupBy(lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return p.failed[pod] != nil }), Workload)
+	for _, workload := range slices.Sorted(maps.Keys(byWorkload)) {
+		if ctx.Err() != nil {
+			return
+		}
+		stuck := byWorkload[workload]
+		obstacles := p.obstacles(ctx, stuck[0], p.failed[stuck[0]])
+		p.plan.Unschedulable = append(p.plan.Unschedulable, Unschedulable{
+			Workload: workload, Pods: lo.Map(stuck, func(pod *corev1.Pod, _ int) string { return pod.Name }),
+			Obstacle: obstacles[0], OtherPools: obstacles[1:],
+		})
+	}
+}
+
+// order sorts the nodes, dearest first within each pool, and numbers them in that order.
+func (p *planner) order() {
+	slices.SortStableFunc(p.plan.Nodes, func(a, b *Node) int {
+		return cmp.Or(
+			cmp.Compare(a.NodePool, b.NodePool), cmp.Compare(b.HourlyCost, a.HourlyCost), cmp.Compare(a.InstanceType, b.InstanceType),
+			cmp.Compare(a.Zone, b.Zone), cmp.Compare(len(b.Pods), len(a.Pods)),
+		)
+	})
+	counts := map[string]int{}
+	for _, node := range p.plan.Nodes {
+		counts[node.NodePool]++
+		node.Name = fmt.Sprintf("%s-%d", node.NodePool, counts[node.NodePool])
+	}
+}
+
+// PlanWithout is Plan for the pods of a node, as if that node were gone.
+func (w *World) PlanWithout(ctx context.Context, node *corev1.Node, pods []*corev1.Pod) (*Plan, error) {
+	w.cluster.MarkForDeletion(node.Spec.ProviderID)
+	defer w.cluster.UnmarkForDeletion(node.Spec.ProviderID)
+	return w.Plan(ctx, pods)
+}

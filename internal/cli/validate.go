@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	"go.uber.org/multierr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
+
+	"github.com/karpenter-tenon/tenon/internal/cli/manifest"
+	"github.com/karpenter-tenon/tenon/internal/cli/preview"
+	"github.com/karpenter-tenon/tenon/internal/cli/term"
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/check"
+	"github.com/karpenter-tenon/tenon/pkg/model/family"
+)
+
+type validateCommand struct {
+	files  files
+	aws    aws
+	output output
+	strict bool
+}
+
+type validateResult struct {
+	Valid    bool               `json:"valid"`
+	Problems []manifest.Problem `json:"problems"`
+}
+
+func newValidate() *cobra.Command {
+	var c validateCommand
+	cmd := &cobra.Command{
+		Use:   "validate -f FILES",
+		Short: "Check manifests as the API server and the controller would",
+		Long: `Check manifests against the CRDs' schemas and rules and the controller's own checks.
+Each problem is a line of the form file:line: severity: message. Errors make the exit code 1.`,
+		Example: `  tenon validate -f examples/quickstart
+  kustomize build overlays/prod | tenon validate -f - --strict`,
+		RunE: c.run,
+	}
+	c.files.bind(cmd)
+	c.aws.bind(cmd)
+	c.output.bind(cmd)
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "fail on warnings too")
+	return cmd
+}
+
+func (c *validateCommand) run(cmd *cobra.Command, args []string) error {
+	set, err := c.files.read(cmd, args)
+	if err != nil {
+		return err
+	}
+	if len(set.Objects)+len(set.Problems) == 0 {
+		return errors.New("the files have no NodePool, EC2NodeClass or workload to check")
+	}
+	problems, err := c.check(cmd, set)
+	if err != nil {
+		return err
+	}
+	problems = append(problems, set.Problems...)
+	slices.SortFunc(problems, func(a, b manifest.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
+	})
+	failures := lo.CountBy(problems, func(p manifest.Problem) bool { return p.Severity == manifest.Error })
+	result := validateResult{Valid: failures == 0 && (!c.strict || len(problems) == 0), Problems: append([]manifest.Problem{}, problems...)}
+	return show(cmd, &c.output, result, func(page *term.Page) {
+		for _, p := range problems {
+			style := lo.Ternary(p.Severity == manifest.Error, term.Red, term.Yellow)
+			page.Line(term.Bold.Textf("%s: ", p.Position), style.Textf("%s: ", p.Severity), term.Plain.Textf("%s: %s", p.Object, p.Message))
+		}
+		if len(problems) == 0 {
+			page.Line(term.Green.Textf("No problems in %s.", count(len(set.Objects), "object")))
+		} else {
+			page.Line(term.Bold.Textf("%s, %s.", count(failures, "error"), count(len(problems)-failures, "warning")))
+		}
+	}, !result.Valid)
+}
+
+// check makes the controllers' checks. Where a name is used twice, the last one goes into the world.
+func (c *validateCommand) check(cmd *cobra.Command, set *manifest.Set) (problems []manifest.Problem, err error) {
+	objects := karpenters(set)
+	slices.Reverse(objects)
+	objects = lo.UniqBy(objects, func(o client.Object) string { return o.GetObjectKind().GroupVersionKind().Kind + "/" + o.GetName() })
+	world, err := c.aws.world(cmd, objects)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range set.Objects {
+		inWorld := slices.Contains(objects, o.Value)
+		switch value := o.Value.(type) {
+		case *v1.EC2NodeClass:
+			found := check.Class(&value.Spec)
+			if ready := world.Classes[value.Name].Status.Ready(); len(found) == 0 && inWorld && !ready.IsTrue() {
+				found = append(found, &v1.Problem{Reason: ready.Reason, Message: ready.Message})
+			}
+			for _, problem := range found {
+				problems = append(problems, locate(o, problem))
+			}
+		case *karpv1.NodePool:
+			for _, err := range multierr.Errors(value.RuntimeValidate(cmd.Context())) {
+				problems = append(problems, o.Problemf("spec.template", "%v", err))
+			}
+			if inWorld {
+				problems = append(problems, doubts(world, set, o)...)
+			}
+		case *v1alpha1.NodeOverlay:
+			for _, err := range multierr.Errors(value.RuntimeValidate(cmd.Context())) {
+				problems = append(problems, o.Problemf("spec", "%v", err))
+			}
+		}
+	}
+	return problems, nil
+}
+
+// doubts are warnings: a pool's class may be in other files, and a type newer than the built-in catalog.
+func doubts(world *preview.World, set *manifest.Set, o *manifest.Object) []manifest.Problem {
+	pool, ours := lo.Find(world.Pools, func(p *karpv1.NodePool) bool { return p.Name == o.Value.GetName() })
+	if !ours {
+		return nil
+	}
+	var problem manifest.Problem
+	name := pool.Spec.Template.Spec.NodeClassRef.Name
+	refused := slices.ContainsFunc(set.Problems, func(p manifest.Problem) bool { return p.Object == v1.Kind+" "+name })
+	switch obstacle := world.Barren(pool); {
+	case world.ClassOf(pool) == nil && !refused:
+		problem = o.Problemf("spec.template.spec.nodeClassRef.name", "the files have no EC2NodeClass %q", name)
+	case world.Unusable(pool) == nil && obstacle != nil:
+		problem = o.Problemf("spec.template.spec.requirements", "%s", strings.TrimPrefix(barren(obstacle), o.String()+" "))
+	default:
+		return nil
+	}
+	problem.Severity = manifest.Warning
+	return []manifest.Problem{problem}
+}
+
+var (
+	// A check's message begins with its field, or else its reason tells the field.
+	leadingField = regexp.MustCompile(`^(?:spec\.)?(\w[\w.\[\]]*)(?:, line (\d+))?`)
+	reasonFields = map[string]string{
+		check.ReasonTags: "tags", family.ReasonUserDataTooLarge: "userData", family.ReasonUnsupportedAlias: "amiSelectorTerms",
+	}
+)
+
+func locate(o *manifest.Object, problem *v1.Problem) manifest.Problem {
+	match := leadingField.FindStringSubmatch(problem.Message)
+	if field, known := reasonFields[problem.Reason]; known || match == nil {
+		return o.Problemf("spec."+field, "%s", problem.Message)
+	}
+	located := o.Problemf("spec."+match[1], "%s", problem.Message)
+	if line, err := strconv.Atoi(match[2]); err == nil && o.IsBlock("spec."+match[1]) {
+		located.Line += line
+	}
+	return located
+}
