@@ -292,7 +292,7 @@ func onlyOurMarksAreUndone(s stage) {
 func othersAreLeftAlone(s stage) {
 	hook := aws.Hook{Name: "drain"}
 	members := []member{
-		s.join("nodegroup", aws.Instance{Tags: optedIn()}, hook),
+		s.join("nodegroup", aws.Instance{Tags: aws.Tags{managedTag: "", "eks:nodegroup-name": "system"}}, hook),
 		s.join("untagged", aws.Instance{}, hook),
 		s.join("elsewhere", aws.Instance{Tags: aws.Tags{managedTag: "", v1.TagCluster("other"): "owned"}}, hook),
 	}
