@@ -36,6 +36,8 @@ func TestBadSettingIsNamed(t *testing.T) {
 		"--reserved-enis=-1":               "--reserved-enis is -1",
 		"--vm-memory-overhead-percent=7.5": "is 7.5, but must be a fraction",
 		"--vm-memory-overhead-percent=NaN": "is NaN",
+		"--cluster-cidr=10.96.0.0":         `--cluster-cidr is "10.96.0.0"`,
+		"--cluster-cidr=10.96.0.1/12":      "must be one address range",
 		"--cluster-endpoint=example":       `--cluster-endpoint is "example"`,
 		"--ami-refresh-interval=5s":        "at least 1m",
 		"--subnet-refresh-interval=5s":     "at least 1m",

@@ -46,6 +46,9 @@ type EC2NodeClassStatus struct {
 
 	// Conditions say whether nodes can be launched from this class, and if not, why.
 	Conditions []status.Condition `json:"conditions,omitempty"`
+
+	// Tenon holds what other providers do not report.
+	Tenon *TenonStatus `json:"tenon,omitempty"`
 }
 
 // Subnet is a subnet that nodes may run in.

@@ -80,6 +80,8 @@ type Dependencies struct {
 type Options struct {
 	// ReservedCapacity is the core's feature gate of that name.
 	ReservedCapacity bool
+	// DryRun resolves classes without making their instance profiles. It is for previews, on a copy of a cluster.
+	DryRun bool
 }
 
 // Controller reconciles EC2NodeClasses.
@@ -107,8 +109,8 @@ func NewStatusController(m manager.Manager) *status.Controller[*v1.EC2NodeClass]
 
 // Register adds the controller to a manager.
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
-	// Deletion raises the generation too. Status is left out: this controller is its only writer.
-	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	// Deletion raises the generation too. Of the status, only a rollout is news to this controller.
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, rolloutMoved)
 	return builder.ControllerManagedBy(m).
 		Named(controllerName).
 		For(&v1.EC2NodeClass{}, builder.WithPredicates(edited)).
@@ -162,7 +164,7 @@ func (c *Controller) refresh(ctx context.Context, class *v1.EC2NodeClass) (time.
 		}
 	}
 	c.checkSchema(ctx, class)
-	return memory.nextPass(c.deps.Clock.Now()), nil
+	return min(memory.nextPass(c.deps.Clock.Now()), nextRolloutPass(class)), nil
 }
 
 // run takes the steps of one stage side by side, and then records their outcomes.

@@ -1,12 +1,14 @@
 package nodeclass
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/check"
 	"github.com/karpenter-tenon/tenon/pkg/providers/filter"
 )
 
@@ -39,14 +41,14 @@ func (c *Controller) stages(memory *memory) [][]step {
 func (c *Controller) images(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
 	if _, held := class.Annotations[v1.AnnotationImageHold]; held {
 		amis, err := c.deps.Images.Confirm(ctx, class.Status.AMIs, since)
-		if err != nil {
+		if err != nil || c.keepHeld(class, amis) {
 			return err
 		}
-		if len(amis) > 0 {
-			class.Status.AMIs = amis
-			return nil
-		}
 	}
+	if class.Spec.Extras().AMIRollout != nil {
+		return c.rollOut(ctx, class, since)
+	}
+	setRollout(class, nil)
 	amis, err := c.deps.Images.Select(ctx, &class.Spec, c.deps.KubernetesVersion(), since)
 	if err == nil || asProblem(err) != nil {
 		class.Status.AMIs = amis
@@ -84,6 +86,11 @@ func (c *Controller) securityGroups(ctx context.Context, class *v1.EC2NodeClass,
 
 // profile leaves the last good name in status when it fails, so that undoing a typo brings that profile back.
 func (c *Controller) profile(ctx context.Context, class *v1.EC2NodeClass, since time.Time) error {
+	if c.options.DryRun {
+		identity, err := check.IdentityOf(&class.Spec)
+		class.Status.InstanceProfile = cmp.Or(identity.Profile, class.Status.InstanceProfile, identity.Role)
+		return err
+	}
 	name, err := c.deps.Profiles.Ensure(ctx, class, since)
 	if err == nil {
 		class.Status.InstanceProfile = name

@@ -7,8 +7,8 @@ import (
 )
 
 // custom is an image that Tenon knows nothing about, so the user's data reaches
-// it byte for byte.
-type custom struct{}
+// it byte for byte, or as their template makes it.
+type custom struct{ needsServiceCIDR bool }
 
 func (custom) Name() v1.AMIFamily { return v1.AMIFamilyCustom }
 
@@ -16,13 +16,20 @@ func (custom) Images(_, _ string) ([]ImageParameter, error) {
 	return nil, v1.Problemf(ReasonUnsupportedAlias, "the Custom family publishes no images: select one by ID, name, tags or SSM parameter")
 }
 
-func (custom) Traits() Traits { return Traits{OS: corev1.Linux, PodsPerCore: true, RAID0: true} }
+func (c custom) Traits() Traits {
+	return Traits{OS: corev1.Linux, PodsPerCore: true, RAID0: true, NeedsServiceCIDR: c.needsServiceCIDR}
+}
 
 func (custom) Kubelet(spec *v1.EC2NodeClassSpec) v1.KubeletConfiguration { return declared(spec) }
 
 func (c custom) Check(spec *v1.EC2NodeClassSpec) error {
-	_, err := c.UserData(Boot{Spec: spec})
+	_, err := c.UserData(trialBoot(spec))
 	return err
 }
 
-func (c custom) UserData(b Boot) ([]byte, error) { return fit([]byte(b.Spec.UserData), c.Name()) }
+func (c custom) UserData(b Boot) ([]byte, error) {
+	if b.Spec.Extras().UserDataTemplate != "" {
+		return renderTemplate(b)
+	}
+	return fit([]byte(b.Spec.UserData), c.Name())
+}

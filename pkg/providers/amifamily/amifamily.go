@@ -18,6 +18,7 @@ import (
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/awsclient"
 	"github.com/karpenter-tenon/tenon/pkg/model/family"
+	"github.com/karpenter-tenon/tenon/pkg/model/rollout"
 	"github.com/karpenter-tenon/tenon/pkg/providers/filter"
 	"github.com/karpenter-tenon/tenon/pkg/providers/internal/cache"
 )
@@ -54,8 +55,21 @@ func New(ec2Client *ec2.Client, ssmClient *ssm.Client, clk clock.PassiveClock, r
 }
 
 // Select returns the best image for each set of requirements, newest first. The answer is no older than since.
-// When there is none, the error is a *v1.Problem that says what was looked for.
+// When there is none, the error is a *v1.Problem that says what was looked for. A class with
+// spec.tenon.amiRollout gets what it would start with.
 func (p *Provider) Select(ctx context.Context, spec *v1.EC2NodeClassSpec, kubernetesVersion string, since time.Time) ([]v1.AMI, error) {
+	if policy := spec.Extras().AMIRollout; policy != nil {
+		offers, err := p.Offers(ctx, spec, kubernetesVersion, since)
+		if err != nil {
+			return nil, err
+		}
+		return rollout.First(policy, offers, p.clock.Now())
+	}
+	candidates, err := p.candidates(ctx, spec, kubernetesVersion, since)
+	return choose(candidates, p.clock.Now()), err
+}
+
+func (p *Provider) candidates(ctx context.Context, spec *v1.EC2NodeClassSpec, kubernetesVersion string, since time.Time) ([]candidate, error) {
 	if alias, ok := spec.Alias(); ok {
 		return p.selectAlias(ctx, alias, kubernetesVersion, since)
 	}
@@ -64,26 +78,18 @@ func (p *Provider) Select(ctx context.Context, spec *v1.EC2NodeClassSpec, kubern
 
 // Confirm returns amis with their deprecation brought up to date, or nil if any can no longer be launched.
 func (p *Provider) Confirm(ctx context.Context, amis []v1.AMI, since time.Time) ([]v1.AMI, error) {
-	var terms []filter.Term
-	for _, ami := range amis {
-		terms = append(terms, byID(ami.ID))
-	}
-	images, err := p.describe(ctx, terms, since)
-	if err != nil {
+	available, err := p.Available(ctx, amis, since)
+	if err != nil || len(available) < len(amis) {
 		return nil, err
 	}
-	confirmed := slices.Clone(amis)
-	for i, ami := range amis {
-		img, ok := find(images, ami.ID)
-		if !ok {
-			return nil, nil
-		}
-		confirmed[i].Deprecated = img.deprecatedAt(p.clock.Now())
+	var confirmed []v1.AMI
+	for _, image := range available {
+		confirmed = append(confirmed, image.AMI)
 	}
 	return confirmed, nil
 }
 
-func (p *Provider) selectAlias(ctx context.Context, alias v1.Alias, kubernetesVersion string, since time.Time) ([]v1.AMI, error) {
+func (p *Provider) selectAlias(ctx context.Context, alias v1.Alias, kubernetesVersion string, since time.Time) ([]candidate, error) {
 	if kubernetesVersion == "" {
 		return nil, errors.New("the Kubernetes version is not known yet")
 	}
@@ -122,10 +128,10 @@ func (p *Provider) selectAlias(ctx context.Context, alias v1.Alias, kubernetesVe
 		return nil, v1.Problemf(reasonNotFound, "alias %q has no image for Kubernetes %s: %s",
 			alias, kubernetesVersion, explain(names[i], ids[i]))
 	}
-	return choose(candidates, p.clock.Now()), nil
+	return candidates, nil
 }
 
-func (p *Provider) selectTerms(ctx context.Context, terms []v1.AMISelectorTerm, since time.Time) ([]v1.AMI, error) {
+func (p *Provider) selectTerms(ctx context.Context, terms []v1.AMISelectorTerm, since time.Time) ([]candidate, error) {
 	var (
 		read  []filter.Term
 		names []string
@@ -163,7 +169,7 @@ func (p *Provider) selectTerms(ctx context.Context, terms []v1.AMISelectorTerm, 
 	for _, img := range images {
 		candidates = append(candidates, img.serving(nil))
 	}
-	return choose(candidates, p.clock.Now()), nil
+	return candidates, nil
 }
 
 // owners keeps a search by name from picking up a stranger's public image.

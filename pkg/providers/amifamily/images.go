@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/rollout"
 	"github.com/karpenter-tenon/tenon/pkg/providers/filter"
 )
 
@@ -25,8 +25,8 @@ var architectures = map[types.ArchitectureValues]string{
 
 // image is what is kept of EC2's description: a pattern can match thousands.
 type image struct {
-	id, name, arch      string
-	created, deprecated time.Time
+	id, name, arch, owner string
+	created, deprecated   time.Time
 }
 
 // candidate is an image, and what an instance type must be to run it.
@@ -47,7 +47,7 @@ func (p *Provider) describe(ctx context.Context, terms []filter.Term, since time
 		for _, img := range found {
 			if arch, ok := architectures[img.Architecture]; ok {
 				images = append(images, image{
-					id: *img.ImageId, name: aws.ToString(img.Name), arch: arch,
+					id: *img.ImageId, name: aws.ToString(img.Name), arch: arch, owner: aws.ToString(img.OwnerId),
 					created: parseTime(img.CreationDate), deprecated: parseTime(img.DeprecationTime),
 				})
 			}
@@ -97,28 +97,34 @@ func (img image) serving(variant []corev1.NodeSelectorRequirement) candidate {
 	return candidate{image: img, requirements: requirements, key: fmt.Sprint(requirements)}
 }
 
-// choose keeps one image for each set of requirements. The choice and the order decide which nodes are drifted,
-// so they are total, and agree with the AWS provider's.
+func (c candidate) listed(now time.Time) rollout.Image {
+	return rollout.Image{AMI: v1.AMI{ID: c.id, Name: c.name, Deprecated: c.deprecatedAt(now), Requirements: c.requirements}, Created: c.created}
+}
+
+// choose keeps one image for each set of requirements.
 func choose(candidates []candidate, now time.Time) []v1.AMI {
 	best := map[string]candidate{}
 	for _, c := range candidates {
-		if other, ok := best[c.key]; !ok || c.beats(other.image, now) {
+		if other, ok := best[c.key]; !ok || c.compare(other.image, now) > 0 {
 			best[c.key] = c
 		}
 	}
-	newestFirst := func(a, b candidate) int {
-		return cmp.Or(b.created.Compare(a.created), cmp.Compare(a.id, b.id), cmp.Compare(a.key, b.key))
+	var images []rollout.Image
+	for _, c := range best {
+		images = append(images, c.listed(now))
 	}
-	var amis []v1.AMI
-	for _, c := range slices.SortedFunc(maps.Values(best), newestFirst) {
-		amis = append(amis, v1.AMI{ID: c.id, Name: c.name, Deprecated: c.deprecatedAt(now), Requirements: c.requirements})
-	}
-	return amis
+	return rollout.List(images)
 }
 
-func (img image) beats(other image, now time.Time) bool {
-	if img.deprecatedAt(now) != other.deprecatedAt(now) {
-		return other.deprecatedAt(now)
+// compare is positive if img is the better. That decides which nodes are drifted, so the order is total, and agrees
+// with the AWS provider's.
+func (img image) compare(other image, now time.Time) int {
+	switch ours, theirs := img.deprecatedAt(now), other.deprecatedAt(now); {
+	case ours == theirs:
+		return cmp.Or(img.created.Compare(other.created), cmp.Compare(img.name, other.name), cmp.Compare(other.id, img.id))
+	case theirs:
+		return 1
+	default:
+		return -1
 	}
-	return cmp.Or(img.created.Compare(other.created), cmp.Compare(img.name, other.name), cmp.Compare(other.id, img.id)) > 0
 }

@@ -27,6 +27,8 @@ type Options struct {
 	// Endpoint is asked of EKS if empty.
 	Endpoint string
 	CABundle []byte
+	// ServiceCIDR is asked of EKS if empty, once a family needs it.
+	ServiceCIDR string
 	// VersionFromEKS takes the Kubernetes version from EKS rather than from the API server.
 	VersionFromEKS bool
 }
@@ -45,7 +47,7 @@ type Provider struct {
 // Discover reads the facts that every launch needs.
 func Discover(ctx context.Context, client *eks.Client, kube kubernetes.Interface, opts Options) (*Provider, error) {
 	p := &Provider{eks: client, kube: kube, opts: opts}
-	p.facts = family.Cluster{Name: opts.Name, Endpoint: opts.Endpoint, CABundle: opts.CABundle}
+	p.facts = family.Cluster{Name: opts.Name, Endpoint: opts.Endpoint, CABundle: opts.CABundle, ServiceCIDR: opts.ServiceCIDR}
 	if p.facts.Endpoint == "" {
 		described, err := p.describeOnce(ctx)
 		if err != nil {
@@ -77,7 +79,7 @@ func (p *Provider) Version() string { return *p.version.Load() }
 // Facts returns what nodes of a family are told. It calls EKS only until the service CIDR is known.
 func (p *Provider) Facts(ctx context.Context, f family.Family) (family.Cluster, error) {
 	facts, traits := p.facts, f.Traits()
-	if !traits.NeedsServiceCIDR && traits.WindowsBuild == "" {
+	if facts.ServiceCIDR != "" || !traits.NeedsServiceCIDR && traits.WindowsBuild == "" {
 		return facts, nil
 	}
 	described, err := p.describeOnce(ctx)

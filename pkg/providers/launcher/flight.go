@@ -85,6 +85,9 @@ func (l *Launcher) round(ctx context.Context, seats []*seat) (step, error) {
 	if err != nil {
 		return giveUp, err
 	}
+	if seats = l.launchCanaries(ctx, seats, fleet.Plan); len(seats) == 0 {
+		return giveUp, nil
+	}
 	room, release := l.holdAddresses(seats[0].class, fleet.Plan, len(seats))
 	defer release()
 	if room == 0 {
@@ -94,9 +97,6 @@ func (l *Launcher) round(ctx context.Context, seats []*seat) (step, error) {
 	seats = seats[:room]
 	if fleet.Templates, err = l.deps.Templates.Ensure(ctx, fleet.Plan); err != nil {
 		return giveUp, err
-	}
-	if seats = l.launchCanaries(ctx, seats, fleet.Plan); len(seats) == 0 {
-		return giveUp, nil
 	}
 	stamp := launch.StampOf(seats[0].class)
 	if seats, fleet.Token = l.writeAhead(ctx, seats, stamp); len(seats) == 0 {

@@ -1,0 +1,158 @@
+package nodeclass
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/rollout"
+)
+
+// canaryInterval is how often a class with canaries is looked at. Such a pass reads only caches.
+const canaryInterval = 5 * time.Second
+
+// rolloutMoved wakes a class when a launch has enrolled a canary, and once a halt has been written.
+var rolloutMoved = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return !equality.Semantic.DeepEqual(e.ObjectOld.(*v1.EC2NodeClass).Status.Rollouts(), e.ObjectNew.(*v1.EC2NodeClass).Status.Rollouts())
+}}
+
+// rollOut is the image step of a class with spec.tenon.amiRollout. When it fails it leaves the status as it was,
+// so that a mistyped selector does not cost the class its last good images.
+func (c *Controller) rollOut(ctx context.Context, class *v1.EC2NodeClass, since time.Time) (err error) {
+	in := rollout.Inputs{Class: class, KubernetesVersion: c.deps.KubernetesVersion(), Now: c.deps.Clock.Now()}
+	if in.Nodes, err = c.rolloutNodes(ctx, class); err != nil {
+		return err
+	}
+	if in.Offers, err = c.deps.Images.Offers(ctx, &class.Spec, in.KubernetesVersion, since); err != nil {
+		return err
+	}
+	if in.Available, err = c.deps.Images.Available(ctx, rollout.Remembered(class), since); err != nil {
+		return err
+	}
+	outcome, err := rollout.Advance(in)
+	if err != nil {
+		return err
+	}
+	class.Status.AMIs = outcome.AMIs
+	setRollout(class, outcome.Status)
+	for _, note := range outcome.Notes {
+		kind := corev1.EventTypeWarning
+		if note.Reason == rollout.ReasonCompleted {
+			kind = corev1.EventTypeNormal
+		}
+		c.deps.Recorder.Publish(events.Event{
+			InvolvedObject: class, Type: kind, Reason: note.Reason, Message: shorten(note.Message), DedupeValues: []string{string(class.UID), note.Message},
+		})
+	}
+	return nil
+}
+
+// keepHeld lets a takeover's hold stand, unless the user has excluded one of its images. A rollout then starts
+// from the held images when the hold ends.
+func (c *Controller) keepHeld(class *v1.EC2NodeClass, held []v1.AMI) bool {
+	policy := class.Spec.Extras().AMIRollout
+	if len(held) == 0 || slices.ContainsFunc(held, func(ami v1.AMI) bool { return rollout.Excludes(policy, ami) }) {
+		return false
+	}
+	class.Status.AMIs = held
+	if policy == nil {
+		setRollout(class, nil)
+	} else {
+		setRollout(class, rollout.Idle(class, c.deps.KubernetesVersion()))
+	}
+	return true
+}
+
+// setRollout leaves the rest of status.tenon to its other writers.
+func setRollout(class *v1.EC2NodeClass, state *v1.AMIRolloutStatus) {
+	if class.Status.Tenon == nil {
+		if state == nil {
+			return
+		}
+		class.Status.Tenon = &v1.TenonStatus{}
+	}
+	class.Status.Tenon.AMIRollout = state
+}
+
+// rolloutNodes describes the class's nodes. On the way it deletes those that a halted image has kept from joining:
+// drift does not reach them, and their pods would wait for the core's registration timeout.
+func (c *Controller) rolloutNodes(ctx context.Context, class *v1.EC2NodeClass) ([]rollout.Node, error) {
+	claims, err := c.claimsOf(ctx, class)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []rollout.Node
+	for i := range claims {
+		if !claims[i].DeletionTimestamp.IsZero() {
+			continue
+		}
+		n, err := c.rolloutNode(ctx, &claims[i])
+		if err != nil {
+			return nil, err
+		}
+		if n.Joined || !isHalted(class, n.ImageID) {
+			nodes = append(nodes, n)
+			continue
+		}
+		log.FromContext(ctx).Info("deleting a NodeClaim that has not joined with a halted image", "NodeClaim", n.Claim, "image", n.ImageID)
+		if err := c.deps.Client.Delete(ctx, claims[i].DeepCopy()); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("deleting NodeClaim %s: %w", n.Claim, err)
+		}
+	}
+	return nodes, nil
+}
+
+// isHalted is false for an image that other instance types have accepted.
+func isHalted(class *v1.EC2NodeClass, id string) bool {
+	return slices.ContainsFunc(class.Status.Rollouts(), func(r v1.ImageRollout) bool { return r.Phase == v1.RolloutHalted && r.Image.ID == id }) &&
+		!slices.ContainsFunc(class.Status.AMIs, func(ami v1.AMI) bool { return ami.ID == id })
+}
+
+func (c *Controller) rolloutNode(ctx context.Context, claim *karpv1.NodeClaim) (rollout.Node, error) {
+	conditions := claim.StatusConditions(status.WithObservedOnly())
+	n := rollout.Node{
+		Claim: claim.Name, Labels: claim.Labels,
+		Joined:  conditions.Get(karpv1.ConditionTypeInitialized).IsTrue(),
+		Leaving: conditions.Get(karpv1.ConditionTypeDisruptionReason).IsTrue(),
+	}
+	if launched := conditions.Get(karpv1.ConditionTypeLaunched); launched.IsTrue() {
+		n.ImageID, n.Launched = claim.Status.ImageID, launched.LastTransitionTime.Time
+	}
+	if !n.Joined {
+		return n, nil
+	}
+	var node corev1.Node
+	switch err := c.deps.Client.Get(ctx, client.ObjectKey{Name: claim.Status.NodeName}, &node, client.UnsafeDisableDeepCopy); {
+	case apierrors.IsNotFound(err): // its claim is about to follow
+		n.Changed, n.Leaving = c.deps.Clock.Now(), true
+	case err != nil:
+		return n, fmt.Errorf("reading Node %s: %w", claim.Status.NodeName, err)
+	default:
+		ready := nodeutils.GetCondition(&node, corev1.NodeReady)
+		n.Ready, n.Changed = ready.Status == corev1.ConditionTrue, ready.LastTransitionTime.Time
+		n.Pinned = node.Annotations[karpv1.DoNotDisruptAnnotationKey] == "true"
+	}
+	return n, nil
+}
+
+// nextRolloutPass returns the time until a class's rollouts need another look.
+func nextRolloutPass(class *v1.EC2NodeClass) time.Duration {
+	if slices.ContainsFunc(class.Status.Rollouts(), func(r v1.ImageRollout) bool { return len(r.Canaries)+len(r.Nominees) > 0 }) {
+		return canaryInterval
+	}
+	return refreshInterval
+}
