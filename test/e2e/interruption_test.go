@@ -29,6 +29,7 @@ func TestNoticesOnKarpentersNodes(t *testing.T) {
 	box := newInbox(t)
 	s := stage{harness.Start(t, harness.Options{Controller: harness.ControllerOptions{
 		Args: []string{"--interruption-queue=sandbox", "--instance-status-interval=2s", "--notification-url=" + box.url},
+		Env:  []string{harness.NoLeaderElection}, // a starved machine would lose the lease
 	}}), t}
 	s.Cloud.SetQueueFaults(aws.QueueFaults{Duplicate: 0.5, Reorder: true})
 	s.ApplyFile(harness.Root("examples", "interruption", "nodepool.yaml"))
