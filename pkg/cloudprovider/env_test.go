@@ -70,6 +70,9 @@ func setUpShared(t testing.TB) {
 	check(t, informers.IndexField(context.Background(), &karpv1.NodeClaim{}, "status.providerID", func(o client.Object) []string {
 		return []string{o.(*karpv1.NodeClaim).Status.ProviderID}
 	}))
+	check(t, informers.IndexField(context.Background(), &corev1.Node{}, "spec.providerID", func(o client.Object) []string {
+		return []string{o.(*corev1.Node).Spec.ProviderID}
+	}))
 	go func() { _ = informers.Start(context.Background()) }()
 	informers.WaitForCacheSync(t.Context())
 	shared.cached = must(client.New(shared.config, client.Options{Cache: &client.CacheOptions{Reader: informers}}))
@@ -164,6 +167,7 @@ func (e *env) restart() {
 	}
 	reservations := reservation.New(clients.EC2, e.clock)
 	views := view.New(view.Sources{
+		Headroom: p.subnets.Ledger.Headroom, Interruptions: p.availability.Interruptions,
 		Catalog: func() *node.Catalog { return e.catalog }, Prices: func() *price.Table { return e.prices },
 		Blocks: p.availability.Blocks, Reservations: reservations.Counts, Placement: placementgroup.New(clients.EC2, e.clock).Known,
 	}, node.Options{Region: aws.Region, MemoryOverhead: 0.075}, e.clock)

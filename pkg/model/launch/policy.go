@@ -29,16 +29,21 @@ func spotUnlessAllDear(choices []choice) []choice {
 	return inMarket(choices, offering.OnDemand)
 }
 
-// reordered reports whether EC2, which knows only list prices, would rank the choices otherwise than the class does.
+// reordered reports whether EC2, which knows only its list prices, might rank the choices otherwise than we do.
 func reordered(class *v1.EC2NodeClass, choices []choice) bool {
-	return class.Spec.Extras().Pricing != nil && choices[0].Market != offering.Reserved &&
-		!slices.IsSortedFunc(choices, func(a, b choice) int {
-			// A tie in list price, which EC2 may break either way, agrees only with a tie in cost.
-			if a.List == b.List && a.price != b.price {
-				return -1
-			}
-			return cmp.Compare(a.List, b.List)
-		})
+	if choices[0].Market == offering.Reserved {
+		return false
+	}
+	for i, c := range choices {
+		if c.Declared {
+			return true
+		}
+		// EC2 may break a tie in list price either way, so that agrees only with a tie in cost.
+		if last := choices[max(i-1, 0)]; class.Spec.Extras().Pricing != nil && c.price > last.price && c.List <= last.List {
+			return true
+		}
+	}
+	return false
 }
 
 // setSpotStrategy lets the class overrule the strategy that follows from Prioritized.

@@ -117,7 +117,7 @@ func (b *builder) offers(n *node.Node) []Offer {
 	}
 	offers := make([]Offer, 0, 2*len(zones))
 	add := func(market Market, z *zone, quote price.Quote, r *Reservation, otherwise string) {
-		o := Offer{Market: market, Zone: &z.Zone, Reservation: r, List: quote.Hourly, Estimated: quote.Estimated}
+		o := Offer{Market: market, Zone: &z.Zone, Reservation: r, List: quote.Hourly, Estimated: quote.Estimated, Declared: quote.Declared}
 		o.Hourly = b.cost(o.List, n, market, o.Zone)
 		if market == Reserved {
 			o.Hourly /= reservedDiscount

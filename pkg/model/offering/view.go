@@ -52,6 +52,8 @@ type Offer struct {
 	// Hourly is what the node costs under the class's pricing, and List what EC2 asks for the instance.
 	Hourly, List float64
 	Estimated    bool
+	// Declared means that List is from the price file, so that EC2 may think otherwise.
+	Declared bool
 	// Avoid asks a launch to take another offer while there is one.
 	Avoid bool
 	// Interrupted, unless empty, says why a launch takes other spot pools while there are enough.

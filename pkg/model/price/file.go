@@ -77,6 +77,6 @@ func (f File) Over(known Known) Known {
 		maps.Copy(known.OnDemand, fromAWS)
 		maps.Copy(known.OnDemand, f.OnDemand)
 	}
-	known.Volumes = f.Volumes
+	known.Declared, known.Volumes = f.OnDemand, f.Volumes
 	return known
 }

@@ -17,6 +17,8 @@ const yuanPerDollar = 7
 type Quote struct {
 	Hourly    float64
 	Estimated bool
+	// Declared marks a price from the user's File, which need not be EC2's.
+	Declared bool
 }
 
 // Known holds the prices that AWS has given. All are positive.
@@ -26,6 +28,8 @@ type Known struct {
 	Yuan     bool                          // the region bills in CNY rather than USD
 	// SteadySpot is Spot as Steady has passed it on. It may be nil.
 	SteadySpot map[string]map[string]float64
+	// Declared are the on-demand prices that come from a File.
+	Declared map[string]float64
 	// Volumes, by volume type, take the place of the built-in rates.
 	Volumes map[string]VolumeRate
 }
@@ -68,7 +72,7 @@ func NewTable(known Known) *Table {
 // OnDemand quotes a machine's on-demand price.
 func (t *Table) OnDemand(m *node.Machine) Quote {
 	if hourly, ok := t.known.OnDemand[m.Name]; ok {
-		return Quote{Hourly: hourly}
+		return Quote{Hourly: hourly, Declared: t.known.Declared[m.Name] > 0}
 	}
 	hourly := t.estimate(m)
 	// Spot never costs more than on-demand, so a spot price is a floor.

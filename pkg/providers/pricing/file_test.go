@@ -21,7 +21,7 @@ func TestPriceFileStandsAboveAWSAndOutlivesABadEdit(t *testing.T) {
 	}
 	must(t, write(`onDemand: {m5.large: 0.5}`))
 	table := refresh(t, p)
-	if table.OnDemand(m5) != (price.Quote{Hourly: 0.5}) || table.OnDemand(c5).Estimated {
+	if table.OnDemand(m5) != (price.Quote{Hourly: 0.5, Declared: true}) || table.OnDemand(c5).Estimated {
 		t.Errorf("m5.large is %v and c5.large %v, want the file's price and AWS's", table.OnDemand(m5), table.OnDemand(c5))
 	}
 	if must(t, write("# the same\nonDemand: {m5.large: 0.5}")); p.Prices() != table {
