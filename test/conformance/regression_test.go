@@ -96,8 +96,6 @@ func runUntilFailure(t *testing.T, first string, rest <-chan string, results cha
 		Sandbox: sandbox.Options{
 			Dir: filepath.Join(*outputDir, filepath.Base(t.Name())),
 			AWS: aws.Options{Latency: sandbox.NetworkLatency},
-			// Some specs install an admission policy against new nodes, and count on it taking effect before one boots.
-			BootDelay: 3 * time.Second,
 		},
 		Controller: harness.ControllerOptions{Env: []string{
 			"FEATURE_GATES=NodeRepair=true,StaticCapacity=true,CapacityBuffer=true", harness.NoLeaderElection,
@@ -116,6 +114,7 @@ func runSpec(t *testing.T, h *harness.Harness, spec string, results chan<- types
 		port8080.Lock()
 		defer port8080.Unlock()
 	}
+	h.Kubelets.SetBootDelay(bootDelayFor(spec))
 	class := harness.NodeClass("default")
 	class.SetGroupVersionKind(v1.GroupVersion.WithKind(v1.Kind))
 	log := filepath.Join(*outputDir, "specs", regexp.MustCompile(`\W+`).ReplaceAllString(spec, "-")+".log")
@@ -134,6 +133,16 @@ func runSpec(t *testing.T, h *harness.Harness, spec string, results chan<- types
 	}
 	// The suite sees only the cluster, so it would miss a leak.
 	h.WaitInstances(0)
+}
+
+func bootDelayFor(spec string) time.Duration {
+	// The core notes which nodes hold a buffer only every 30 seconds. A node that boots much faster than a real one can
+	// be removed as empty before then.
+	if strings.HasPrefix(spec, "CapacityBuffer ") {
+		return 30 * time.Second
+	}
+	// Some specs install an admission policy against new nodes, and count on it taking effect before one boots.
+	return 3 * time.Second
 }
 
 // poolFor limits the size of nodes, as the suite itself does only for the core's own provider.

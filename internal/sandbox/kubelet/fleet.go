@@ -281,6 +281,13 @@ func (f *Fleet) SetImageBroken(imageID string, broken bool) {
 	f.brokenImages[imageID] = broken
 }
 
+// SetBootDelay replaces Options.BootDelay for instances that start running from now on.
+func (f *Fleet) SetBootDelay(delay time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.options.BootDelay = delay
+}
+
 // SetMemoryOverhead replaces DefaultMemoryOverhead for instances that boot from now on.
 func (f *Fleet) SetMemoryOverhead(fraction float64) {
 	f.mu.Lock()
