@@ -195,6 +195,22 @@ serviceMonitor:
   endpointConfig: {}
   sampleLimit: null
 
+# A Grafana dashboard in a ConfigMap. See docs/monitoring.md.
+dashboard:
+  enabled: false
+  # Where Grafana's sidecar looks, if not in the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+# Alert rules in a PrometheusRule, which needs the Prometheus operator's CRDs.
+alerts:
+  enabled: false
+  additionalLabels: {}
+  # Names of alerts to leave out.
+  disabled: []
+
 # A DaemonSet that reports interruption notices from instance metadata, with no
 # queue and no IAM. See docs/agent.md.
 agent:

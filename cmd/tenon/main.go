@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"sigs.k8s.io/karpenter/pkg/operator"
 
@@ -13,8 +11,5 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends a program that is waiting for input, which no context can interrupt.
-	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, operator.Version, os.Args, os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Run(context.Background(), operator.Version, os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -43,12 +43,10 @@ func Run(ctx context.Context, version string, args []string, stdin io.Reader, st
 		return exitFine
 	case errors.Is(err, errFindings):
 		return exitFindings
-	case ctx.Err() != nil:
-		_, _ = fmt.Fprintln(stderr, "tenon: interrupted")
 	default:
 		_, _ = fmt.Fprintln(stderr, "tenon:", term.Escape(strings.TrimSpace(err.Error()), "\n\t"))
+		return exitTrouble
 	}
-	return exitTrouble
 }
 
 func newRoot(version string, plugin bool) *cobra.Command {

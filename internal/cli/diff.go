@@ -141,8 +141,12 @@ func restamp(snapshot *kube.Snapshot, caBundle []byte) {
 		class := &snapshot.Classes.Items[i]
 		for j := range snapshot.Claims.Items {
 			claim := &snapshot.Claims.Items[j]
-			if claim.Spec.NodeClassRef.Name == class.Name && claim.Annotations[v1.AnnotationHash] == class.Annotations[v1.AnnotationHash] {
+			switch version := claim.Annotations[v1.AnnotationHashVersion]; {
+			case claim.Spec.NodeClassRef.Name != class.Name || version == "" || version != class.Annotations[v1.AnnotationHashVersion]:
+			case claim.Annotations[v1.AnnotationHash] == class.Annotations[v1.AnnotationHash]:
 				account.Stamp(claim, &class.Spec, caBundle)
+			default:
+				claim.Annotations[v1.AnnotationHashVersion] = v1.HashVersion // so that it stays drifted
 			}
 		}
 		account.Stamp(class, &class.Spec, caBundle)

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"io"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/samber/lo"
@@ -88,27 +91,37 @@ func (c *nodesCommand) run(cmd *cobra.Command, _ []string) error {
 		result := c.survey(acct, snapshot)
 		return show(cmd, &c.output, result, result.draw, false)
 	}
-	if err := cluster.Watch(cmd.Context()); err != nil {
-		return err
-	}
-	for shown := ""; cmd.Context().Err() == nil; {
-		result := c.survey(acct, snapshot)
-		text, err := format(&c.output, cmd.OutOrStdout(), result, result.draw)
-		if err == nil && text != shown {
-			shown, err = text, c.redraw(cmd.OutOrStdout(), text)
-		}
-		if err != nil {
-			return err
-		}
+	return c.follow(cmd, cluster, acct)
+}
+
+// follow reads from watches, so looking every second costs the API server nothing.
+func (c *nodesCommand) follow(cmd *cobra.Command, cluster *kube.Cluster, acct *account.Account) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := cluster.Watch(ctx)
+	for shown := ""; err == nil && ctx.Err() == nil; {
+		shown, err = c.refresh(ctx, cmd.OutOrStdout(), cluster, acct, shown)
 		select {
-		case <-cmd.Context().Done():
+		case <-ctx.Done():
+			return nil
 		case <-time.After(time.Second):
-			if snapshot, err = cluster.Fleet(cmd.Context()); err != nil && cmd.Context().Err() == nil {
-				return err
-			}
 		}
 	}
-	return nil
+	return err
+}
+
+// refresh draws the list unless it is the one that is shown, and returns it.
+func (c *nodesCommand) refresh(ctx context.Context, w io.Writer, cluster *kube.Cluster, acct *account.Account, shown string) (string, error) {
+	snapshot, err := cluster.Fleet(ctx)
+	if err != nil {
+		return "", err
+	}
+	result := c.survey(acct, snapshot)
+	text, err := format(&c.output, w, result, result.draw)
+	if err != nil || text == shown {
+		return text, err
+	}
+	return text, c.redraw(w, text)
 }
 
 func (c *nodesCommand) redraw(w io.Writer, text string) error {
@@ -191,7 +204,7 @@ func (r nodesResult) draw(page *term.Page) {
 		}))
 		page.Line()
 	}
-	page.Line(term.Bold.Text(fmt.Sprintf("%s, %s: %s", count(len(r.Nodes), "node"), count(r.PendingPods, "pending pod"), r.cost)))
+	page.Line(term.Bold.Textf("%s, %s: %s", count(len(r.Nodes), "node"), count(r.PendingPods, "pending pod"), r.cost))
 	if r.Estimated {
 		page.Line(term.Dim.Text(estimateNote))
 	}

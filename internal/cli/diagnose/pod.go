@@ -76,7 +76,7 @@ func (s Subject) pendingPod(ctx context.Context, r *Report, pod *corev1.Pod) err
 		if len(node.Pods) == 0 {
 			continue
 		}
-		r.addf(Warn, "node", "it needs a new node; NodePool %s can launch one, such as a %s %s in %s", node.NodePool, node.CapacityType, node.InstanceType, node.Zone)
+		r.addf(Warn, "node", "it needs a new node; NodePool %s can launch one: %s %s in %s", node.NodePool, node.CapacityType, node.InstanceType, node.Zone)
 		for i := range s.Snapshot.Claims.Items {
 			claim := &s.Snapshot.Claims.Items[i]
 			if launched := condition(claim, karpv1.ConditionTypeLaunched); claim.Labels[karpv1.NodePoolLabelKey] == node.NodePool && stalled(launched) {

@@ -54,7 +54,12 @@ func (w *World) obstacles(ctx context.Context, pod *corev1.Pod, cause error) []O
 	}
 	obstacles := lo.Map(w.Pools, func(pool *karpv1.NodePool, _ int) Obstacle {
 		in := &inquiry{World: w, pool: pool, pod: pod, wishes: wishes, cause: cause}
-		return *in.first(in.labels, in.taints, in.usable, in.requirements, in.offerings, in.size, in.variety, in.limits, in.rest)
+		o := in.first(in.labels, in.usable, in.requirements, in.offerings, in.size, in.taints, in.variety, in.limits, in.rest)
+		// A pool that is for other pods, and would not do anyway, is the furthest off.
+		if taint := in.taints(); taint != nil && taint.Reason != o.Reason {
+			o = in.first(in.taints)
+		}
+		return *o
 	})
 	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return cmp.Compare(b.passed, a.passed) })
 	return obstacles
@@ -271,7 +276,7 @@ var topologyError = regexp.MustCompile(`unsatisfiable topology constraint for ([
 // rest is for what depends on other pods, of which only the scheduler knows.
 func (in *inquiry) rest() *Obstacle {
 	if match := topologyError.FindStringSubmatch(in.cause.Error()); match != nil {
-		return blocked("relax it, or give the pool more values of that label", "the pod's %s over %s cannot be met", match[1], match[2])
+		return blocked("relax it, or give the pool more values of that label", "the %s over %s cannot be met", match[1], match[2])
 	}
 	for _, daemon := range in.daemonsOn(lo.Assign(labelsOf(in.left[0].Requirements), labelsOf(poolRequirements(in.pool))), in.pool.Spec.Template.Spec.Taints) {
 		usage := scheduling.NewHostPortUsage()

@@ -105,7 +105,7 @@ func DidYouMean(given, known []string) string {
 		}
 		for _, other := range slices.Sorted(slices.Values(known)) {
 			d := distance(strings.ToLower(word), strings.ToLower(other))
-			if d <= min(len(word)/4, 3) && (best == "" || d < least) {
+			if d <= min((len(word)+1)/4, 3) && (best == "" || d < least) {
 				best, least = other, d
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -75,7 +76,7 @@ func New(ctx context.Context, acct *account.Account, objects []client.Object) (*
 		}
 	}
 	slices.SortFunc(w.Pools, func(a, b *karpv1.NodePool) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(lo.FromPtr(b.Spec.Weight), lo.FromPtr(a.Spec.Weight)), cmp.Compare(a.Name, b.Name))
 	})
 	if w.overlays != nil {
 		// It reports the pools that are unusable, having dealt with the rest.
@@ -91,13 +92,6 @@ func New(ctx context.Context, acct *account.Account, objects []client.Object) (*
 }
 
 func (w *World) context(ctx context.Context) context.Context { return w.Account.Core.ToContext(ctx) }
-
-func weight(pool *karpv1.NodePool) int32 {
-	if pool.Spec.Weight == nil {
-		return 0
-	}
-	return *pool.Spec.Weight
-}
 
 // copies returns objects that the store will take and that may be changed.
 func copies(objects []client.Object) []client.Object {
