@@ -93,11 +93,15 @@ func (s stage) hostOf(pod corev1.Pod) host {
 	s.t.Helper()
 	on := host{Instance: s.InstanceOf(pod.Spec.NodeName), pod: &pod, node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName}}}
 	s.ok(s.Refresh(on.node))
-	for _, claim := range s.Claims() {
-		if path.Base(claim.Status.ProviderID) == on.ID {
-			on.claim = &claim
+	// The core can open a node to pods before it has saved the claim's status.
+	s.Eventually("the claim of "+on.ID, func() error {
+		for _, claim := range s.Claims() {
+			if path.Base(claim.Status.ProviderID) == on.ID {
+				on.claim = &claim
+			}
 		}
-	}
+		return harness.Check(on.claim != nil || on.node.Labels[karpv1.NodePoolLabelKey] == "", "there is none")
+	})
 	return on
 }
 
