@@ -1,0 +1,108 @@
+// Package blocks shows, in each EC2NodeClass's status, what its launches avoid just now.
+package blocks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
+)
+
+const (
+	// period spaces the writes, since each has every claim of the class checked for drift.
+	period = 5 * time.Second
+	// afterPruning is how long to write nothing once the CRD has turned out to lack the field.
+	afterPruning = 10 * time.Minute
+)
+
+// Dependencies are what the controller works with.
+type Dependencies struct {
+	Client client.Client
+	Clock  clock.PassiveClock
+	Blocks func() *offering.Blocks
+	View   func(*v1.EC2NodeClass) (*offering.View, error)
+}
+
+// Controller is the only writer of status.tenon.blocks and status.tenon.blocksOmitted.
+type Controller struct {
+	deps       Dependencies
+	quietUntil time.Time
+}
+
+// New returns a controller.
+func New(deps Dependencies) *Controller { return &Controller{deps: deps} }
+
+// Register adds the controller to the manager.
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return loop.Every(m, "nodeclass.blocks", period, c.Report)
+}
+
+// Report makes one pass, and writes to the classes whose status is out of date.
+func (c *Controller) Report(ctx context.Context) error {
+	var classes v1.EC2NodeClassList
+	if err := c.deps.Client.List(ctx, &classes, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing classes: %w", err)
+	}
+	inForce := c.deps.Blocks().All()
+	var errs []error
+	for i := range classes.Items {
+		if c.deps.Clock.Now().Before(c.quietUntil) {
+			break
+		}
+		class := &classes.Items[i]
+		var wanted report
+		if len(inForce) > 0 {
+			// A class without a view launches nothing, and its conditions say why.
+			if view, err := c.deps.View(class); err == nil {
+				wanted = reportFor(class, view, inForce)
+			}
+		}
+		if !equality.Semantic.DeepEqual(wanted, shownIn(class)) {
+			errs = append(errs, c.write(ctx, class.Name, wanted))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// report is this controller's part of the status. As a merge patch, its nulls remove what was there.
+type report struct {
+	Blocks  []v1.Block `json:"blocks"`
+	Omitted *int32     `json:"blocksOmitted"`
+}
+
+func shownIn(class *v1.EC2NodeClass) (r report) {
+	if status := class.Status.Tenon; status != nil {
+		r.Blocks = status.Blocks
+		if status.BlocksOmitted > 0 {
+			r.Omitted = &status.BlocksOmitted
+		}
+	}
+	return r
+}
+
+func (c *Controller) write(ctx context.Context, name string, r report) error {
+	patch, err := json.Marshal(map[string]map[string]report{"status": {"tenon": r}})
+	if err != nil {
+		return err
+	}
+	saved := &v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if err := c.deps.Client.Status().Patch(ctx, saved, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("writing the blocks of EC2NodeClass %s: %w", name, err))
+	}
+	if len(r.Blocks) > 0 && len(shownIn(saved).Blocks) == 0 {
+		c.quietUntil = c.deps.Clock.Now().Add(afterPruning)
+	}
+	return nil
+}
