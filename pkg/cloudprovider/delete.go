@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/awslabs/operatorpkg/status"
 	"github.com/patrickmn/go-cache"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
@@ -47,6 +51,9 @@ func (c *CloudProvider) Delete(ctx context.Context, claim *karpv1.NodeClaim) err
 		return fmt.Errorf("instance %s is not tagged %s=%s, so it is left alone", i.ID, v1.TagClusterName, c.deps.ClusterName)
 	}
 
+	if drained, err := c.drainUnregistered(ctx, claim); err != nil || !drained {
+		return err
+	}
 	if may, err := c.deps.Gate.MayTerminate(ctx, claim); err != nil || !may {
 		return err
 	}
@@ -55,6 +62,27 @@ func (c *CloudProvider) Delete(ctx context.Context, claim *karpv1.NodeClaim) err
 		return err
 	}
 	return nil
+}
+
+// drainUnregistered covers a controller that died after it opened a Node to pods, and before it said so on the claim.
+// The core skips the drain of such a claim, unless the Node itself is deleted.
+func (c *CloudProvider) drainUnregistered(ctx context.Context, claim *karpv1.NodeClaim) (drained bool, err error) {
+	// The core settles VolumesDetached, one way or the other, as the last step before the instance may go.
+	if slices.ContainsFunc(claim.Status.Conditions, func(c status.Condition) bool {
+		return c.Type == karpv1.ConditionTypeRegistered && c.IsTrue() || c.Type == karpv1.ConditionTypeVolumesDetached && !c.IsUnknown()
+	}) {
+		return true, nil
+	}
+	var nodes corev1.NodeList
+	if err := c.deps.Client.List(ctx, &nodes, client.MatchingFields{"spec.providerID": claim.Status.ProviderID}); err != nil {
+		return false, fmt.Errorf("listing nodes: %w", err)
+	}
+	for n := range nodes.Items {
+		if node := &nodes.Items[n]; node.Labels[karpv1.NodeRegisteredLabelKey] == "true" && controllerutil.ContainsFinalizer(node, karpv1.TerminationFinalizer) {
+			return false, client.IgnoreNotFound(c.deps.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID}))
+		}
+	}
+	return true, nil
 }
 
 // learnFromEarlyDeath backs off from whatever made EC2 end an instance before it had joined.
