@@ -55,6 +55,8 @@ type Options struct {
 	CRDs []*apiextensionsv1.CustomResourceDefinition
 	// APIServerArgs and ControllerManagerArgs are further flags for those programs.
 	APIServerArgs, ControllerManagerArgs []string
+	// ControlPlane is used in place of a new one, and outlives the sandbox. The three options above are then unused.
+	ControlPlane *controlplane.ControlPlane
 }
 
 // Sandbox is a running cluster and account.
@@ -113,6 +115,32 @@ func (s *Sandbox) startCluster(ctx context.Context, options Options) error {
 	if err != nil {
 		return fmt.Errorf("service CIDR: %w", err)
 	}
+	if s.ControlPlane = options.ControlPlane; s.ControlPlane == nil {
+		if err := s.startControlPlane(ctx, options); err != nil {
+			return err
+		}
+	}
+
+	config := s.ControlPlane.Config()
+	config.ContentType, config.WarningHandler = runtime.ContentTypeProtobuf, rest.NoWarnings{}
+	if s.Kube, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	dns := services.Masked().Addr()
+	for range 10 { // by convention, the range's tenth address
+		dns = dns.Next()
+	}
+	if _, err := s.Kube.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{}); err == nil {
+		return nil // an earlier sandbox on this control plane made it
+	}
+	_, err = s.Kube.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-dns"},
+		Spec:       corev1.ServiceSpec{ClusterIP: dns.String(), Ports: []corev1.ServicePort{{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}}},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+func (s *Sandbox) startControlPlane(ctx context.Context, options Options) (err error) {
 	if options.CRDs == nil {
 		options.CRDs = crds.All()
 	}
@@ -130,21 +158,7 @@ func (s *Sandbox) startCluster(ctx context.Context, options Options) error {
 		return err
 	}
 	s.onStop(s.ControlPlane.Stop)
-
-	config := s.ControlPlane.Config()
-	config.ContentType, config.WarningHandler = runtime.ContentTypeProtobuf, rest.NoWarnings{}
-	if s.Kube, err = kubernetes.NewForConfig(config); err != nil {
-		return err
-	}
-	dns := services.Masked().Addr()
-	for range 10 { // by convention, the range's tenth address
-		dns = dns.Next()
-	}
-	_, err = s.Kube.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: "kube-dns"},
-		Spec:       corev1.ServiceSpec{ClusterIP: dns.String(), Ports: []corev1.ServicePort{{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}}},
-	}, metav1.CreateOptions{})
-	return err
+	return nil
 }
 
 func (s *Sandbox) startCloud(_ context.Context, options Options) error {

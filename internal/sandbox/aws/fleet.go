@@ -191,7 +191,7 @@ func (c *Cloud) fill(r *request, f *fleet) {
 	for left := f.count; left > 0 && len(open) > 0; {
 		p := open[0]
 		if p.err = c.launchFrom(r, f, p); p.err != nil {
-			open = open[1:]
+			open, r.record.FleetErrors = open[1:], append(r.record.FleetErrors, p.err.Code)
 			continue
 		}
 		left--

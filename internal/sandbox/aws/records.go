@@ -25,6 +25,8 @@ type Record struct {
 	ClientToken string
 	Tags        Tags
 	Error       string // the code, if the call failed
+	// FleetErrors are the codes in the error list of a fleet's reply, one for each pool that failed.
+	FleetErrors []string
 }
 
 // Calls returns the counts by action. Dry runs are counted apart, under names that end in DryRun.

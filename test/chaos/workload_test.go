@@ -1,0 +1,138 @@
+package chaos_test
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/kubelet"
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/test/harness"
+)
+
+// workload is two Deployments whose pods each need a node. Web's claims are alike, and so share fleets.
+type workload struct {
+	web, api *appsv1.Deployment
+	classes  []*v1.EC2NodeClass
+	pools    []*karpv1.NodePool
+}
+
+// families gives each pool its types. Small pools are cheap to schedule, and the later ones leave somewhere to go
+// once faults have blocked the first.
+var families = []string{"c5", "m5", "r5", "m6i"}
+
+func (r *run) createWorkload() {
+	class := r.addClass("main")
+	for n, family := range families {
+		r.addPool(family, class, family).Spec.Weight = new(int32(50 - n))
+	}
+	r.web, r.api = deployment("web", 1), deployment("api", 1)
+	r.api.Spec.Template.Spec.NodeSelector = map[string]string{karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand}
+	r.Create(class)
+	for _, pool := range r.pools {
+		r.Create(pool)
+	}
+	r.Create(r.web, r.api)
+}
+
+func deployment(name string, replicas int32) *appsv1.Deployment {
+	d := harness.OnePerNode(harness.Deployment(name, replicas, "1"))
+	d.Spec.Template.Annotations[kubelet.ShutdownAnnotation] = "2s" // so that a drain which is cut short shows
+	return d
+}
+
+func (r *run) addClass(name string) *v1.EC2NodeClass {
+	class := harness.NodeClass(name)
+	r.classes = append(r.classes, class)
+	return class
+}
+
+func (r *run) addPool(name string, class *v1.EC2NodeClass, family string) *karpv1.NodePool {
+	pool := harness.Consolidate(harness.NodePool(name, class.Name))
+	pool.Spec.Disruption.ConsolidationPolicy = karpv1.ConsolidationPolicyWhenEmpty
+	harness.Require(pool, karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeSpot, karpv1.CapacityTypeOnDemand)
+	harness.Require(pool, corev1.LabelInstanceTypeStable, family+".large", family+".xlarge")
+	r.pools = append(r.pools, pool)
+	return pool
+}
+
+// stir makes sure of launches and a termination, and adds the round's own change.
+func (r *run) stir(c change, rng *rand.Rand) {
+	defer close(r.stirred)
+	r.note("workload: more pods, a claim is deleted, and %s", c.name)
+	r.Update(r.web, func() { r.web.Spec.Replicas = new(*r.web.Spec.Replicas + 2) })
+	if claim := r.pick(rng, func(karpv1.NodeClaim) bool { return true }); claim != nil {
+		r.Delete(claim)
+	}
+	c.make(r, rng)
+}
+
+// pick returns a working claim that passes the test, or nil.
+func (r *run) pick(rng *rand.Rand, suits func(karpv1.NodeClaim) bool) *karpv1.NodeClaim {
+	choice := rng.Float64()
+	claims := slices.DeleteFunc(r.Claims(), func(claim karpv1.NodeClaim) bool {
+		return claim.DeletionTimestamp != nil || !has(&claim, karpv1.ConditionTypeInitialized) || !suits(claim)
+	})
+	if len(claims) == 0 {
+		return nil
+	}
+	return &claims[int(choice*float64(len(claims)))]
+}
+
+// change is something that happens to a cluster on any day.
+type change struct {
+	name string
+	make func(*run, *rand.Rand)
+}
+
+var changes = []change{
+	{"a spot instance is interrupted", func(r *run, rng *rand.Rand) {
+		isSpot := func(claim karpv1.NodeClaim) bool {
+			return claim.Labels[karpv1.CapacityTypeLabelKey] == karpv1.CapacityTypeSpot
+		}
+		if claim := r.pick(rng, isSpot); claim != nil {
+			id := instanceID(claim.Status.ProviderID)
+			r.warned[id] = r.Cloud.InterruptSpot(id, 0) == nil // it may have just ended
+		}
+	}},
+	{"an instance is terminated by hand", func(r *run, rng *rand.Rand) {
+		if claim := r.pick(rng, func(karpv1.NodeClaim) bool { return true }); claim != nil {
+			r.must(r.Cloud.Terminate(instanceID(claim.Status.ProviderID)))
+		}
+	}},
+	{"a Deployment is scaled to nothing", func(r *run, _ *rand.Rand) { r.Scale(r.api, 0) }},
+	{"a second Deployment grows", func(r *run, _ *rand.Rand) { r.Scale(r.api, 2) }},
+	{"a class with a preferred pool is added", func(r *run, _ *rand.Rand) {
+		class := r.addClass("added")
+		pool := r.addPool("added", class, "c6i")
+		pool.Spec.Weight = new(int32(100))
+		r.Create(class, pool)
+	}},
+	{"a class is deleted while its profile is being made", func(r *run, _ *rand.Rand) {
+		class := r.addClass("brief")
+		r.Cloud.Inject(aws.Fault{Action: "CreateInstanceProfile", Times: 1, After: func(aws.Call) {
+			_ = r.Client.Delete(r.t.Context(), harness.NodeClass(class.Name)) // if this fails, the class goes at the end
+		}})
+		r.Create(class)
+	}},
+}
+
+func instanceID(providerID string) string {
+	return providerID[strings.LastIndexByte(providerID, '/')+1:]
+}
+
+func (r *run) podsRun() error {
+	var errs []error
+	for _, d := range []*appsv1.Deployment{r.web, r.api} {
+		pods := r.Pods(d)
+		all, ready := len(pods), len(slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !harness.PodReady(pod) }))
+		errs = append(errs, harness.Check(all == ready && ready == int(*d.Spec.Replicas), "%s has %d pods, %d ready, and wants %d", d.Name, all, ready, *d.Spec.Replicas))
+	}
+	return errors.Join(errs...)
+}
