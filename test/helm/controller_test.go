@@ -103,7 +103,7 @@ func TestEverySettingIsAFlagOfTheController(t *testing.T) {
 	for _, match := range regexp.MustCompile(`(?m)^\s+--?([a-z-]+)`).FindAllSubmatch(usage, -1) {
 		known = append(known, strings.ToUpper(strings.ReplaceAll(string(match[1]), "-", "_")))
 	}
-	objects := render(t, values(t, `settings: {clusterName: a, clusterEndpoint: a, clusterCABundle: a, interruptionQueue: a, lifecycleHookName: a, notificationURL: a}`))
+	objects := render(t, values(t, `settings: {clusterName: a, clusterEndpoint: a, clusterCIDR: a, clusterCABundle: a, interruptionQueue: a, lifecycleHookName: a, notificationURL: a}`))
 	for name := range environment(t, controller(t, objects)) {
 		if !slices.Contains(known, name) {
 			t.Errorf("the chart sets %s, for which the controller has no flag", name)
