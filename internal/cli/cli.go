@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -31,6 +32,8 @@ var errFindings = errors.New("findings")
 
 // Run runs a command line, which begins with the program's name, and returns the exit code.
 func Run(ctx context.Context, version string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// The scheduler makes garbage fast and keeps little, so at the default pace most of a plan's time goes on collecting.
+	debug.SetGCPercent(400)
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	root := newRoot(version, strings.HasPrefix(filepath.Base(args[0]), "kubectl"))

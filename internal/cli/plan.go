@@ -64,6 +64,9 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	if len(manifest.All[*karpv1.NodePool](set)) == 0 {
 		return errors.New("the files have no NodePool; add yours, and its EC2NodeClass, with another -f")
 	}
+	if len(pods) == 0 {
+		warn(cmd, "the files have no workload that wants a pod")
+	}
 	world, err := c.aws.world(cmd, others)
 	if err != nil {
 		return err

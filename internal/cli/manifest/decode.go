@@ -72,11 +72,14 @@ func (r *reader) object(o *Object) error {
 	ours := given.Group == coreGroup || given.Group == v1.Group
 	switch {
 	case known && given == served:
-	case known && (ours || given.Group == served.Group || given.Group == "" || given.Group == "extensions"):
+	case known && (ours || given.Group == served.Group || !strings.Contains(given.Group, ".")): // a CRD's group has a dot
 		r.report(o.Problemf("apiVersion", "apiVersion is %q, but must be %s", version, served))
 		return nil
 	case ours && o.kind != "NodeClaim" && !strings.HasSuffix(o.kind, "List"):
 		r.report(o.Problemf("kind", "%s has no such kind: Tenon reads NodePool, NodeOverlay and EC2NodeClass", version))
+		return nil
+	case slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, version) && !scheme.Scheme.Recognizes(given.WithKind(o.kind)) && o.kind != "List":
+		r.report(o.Problemf("kind", "%s has no such kind", version))
 		return nil
 	default:
 		return nil

@@ -119,7 +119,9 @@ func TestBadInputIsRefusedWithItsLineAndCause(t *testing.T) {
 		laughs += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
 	}
 	for _, c := range []struct{ text, want string }{
-		{with("  replicas", "\treplicas"), "<stdin>:6: not valid YAML"},
+		{with("  replicas", "\treplicas"), "line 6 has a tab"},
+		{with("kind: Deployment", "kind: deployment"), "<stdin>:2: deployment web: apps/v1 has no such kind"},
+		{with("apps/v1", "Apps/v1"), "<stdin>:1: Deployment web: apiVersion is"},
 		{with("café", "caf\xe9"), "<stdin>:11: this is not text"},
 		{with("café", "\x1b[0m"), `<stdin>:11: not valid YAML or JSON: the control character '\x1b'`},
 		{clean + clean, `<stdin>:18: "apiVersion" is given twice`},

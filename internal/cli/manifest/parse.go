@@ -45,6 +45,14 @@ func syntaxError(file string, text []byte, err error) error {
 	if i := bytes.IndexFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }); i >= 0 {
 		at.Line, cause = 1+bytes.Count(text[:i], []byte("\n")), fmt.Sprintf("the control character %q is not allowed", text[i])
 	}
+	// The parser may blame the line before the mistake, or the one after.
+	lines := strings.Split(string(text), "\n")
+	for i := max(at.Line-2, 0); i < min(at.Line+1, len(lines)); i++ {
+		if strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") || strings.Contains(lines[i], "\u00a0") {
+			cause += fmt.Sprintf("; line %d has a tab or a no-break space, where YAML takes only plain spaces", i+1)
+			break
+		}
+	}
 	if strings.Contains(cause, "max depth") {
 		return tooDeep(at)
 	}

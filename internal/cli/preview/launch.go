@@ -46,6 +46,12 @@ func (n *Node) take(pod *corev1.Pod) {
 	n.Requests = resources.MergeInto(n.Requests, resources.RequestsForPods(pod))
 }
 
+// fleetKey lets identical claims share a plan, as they do in the controller.
+type fleetKey struct {
+	claim launch.Signature
+	view  *offering.View
+}
+
 // launch plans a fleet as the controller does, takes its cheapest pool for EC2's choice, and lets the node join.
 func (w *World) launch(ctx context.Context, claim *karpv1.NodeClaim) (*Node, error) {
 	pool := w.pool(claim.Labels[karpv1.NodePoolLabelKey])
@@ -53,12 +59,15 @@ func (w *World) launch(ctx context.Context, claim *karpv1.NodeClaim) (*Node, err
 	if err != nil {
 		return nil, err
 	}
-	request := w.Account.Request(claim, w.ClassOf(pool), view)
-	request.Overlaid = seen
-	fleet, err := launch.New(request)
-	if err != nil {
-		return nil, err
+	key := fleetKey{launch.SignatureOf(claim), view}
+	if w.fleets[key] == nil {
+		request := w.Account.Request(claim, w.ClassOf(pool), view)
+		request.Overlaid = seen
+		if w.fleets[key], err = launch.New(request); err != nil {
+			return nil, err
+		}
 	}
+	fleet := w.fleets[key]
 	choice := slices.MinFunc(lo.FlatMap(fleet.Groups, func(g launch.Group, _ int) []launch.Override { return g.Overrides }), func(a, b launch.Override) int {
 		return cmp.Or(cmp.Compare(a.Price, b.Price), cmp.Compare(a.Type.Name, b.Type.Name), cmp.Compare(a.Zone, b.Zone))
 	})

@@ -28,6 +28,7 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/cli/account"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/cloudprovider"
+	"github.com/karpenter-tenon/tenon/pkg/model/launch"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
 
@@ -47,12 +48,13 @@ type World struct {
 	daemons  []*corev1.Pod
 	// unusable says why a pool launches nothing.
 	unusable map[string]error
+	fleets   map[fleetKey]*launch.Plan
 	launched int
 }
 
 // New copies the objects, and does to the classes and pools what their controllers would.
 func New(ctx context.Context, acct *account.Account, objects []client.Object) (*World, error) {
-	w := &World{Account: acct, Classes: map[string]*v1.EC2NodeClass{}, unusable: map[string]error{}}
+	w := &World{Account: acct, Classes: map[string]*v1.EC2NodeClass{}, unusable: map[string]error{}, fleets: map[fleetKey]*launch.Plan{}}
 	ctx = w.context(ctx)
 	objects = copies(objects)
 	w.kube = newStore(objects)
@@ -91,7 +93,14 @@ func New(ctx context.Context, acct *account.Account, objects []client.Object) (*
 	return w, w.addNodes(ctx, objects)
 }
 
-func (w *World) context(ctx context.Context) context.Context { return w.Account.Core.ToContext(ctx) }
+// context carries the core's options. With no reservation to find, it spares the scheduler a search of every offering
+// for each pod.
+func (w *World) context(ctx context.Context) context.Context {
+	opts := w.Account.Core
+	opts.FeatureGates.ReservedCapacity = opts.FeatureGates.ReservedCapacity &&
+		lo.SomeBy(lo.Values(w.Classes), func(class *v1.EC2NodeClass) bool { return len(class.Status.CapacityReservations) > 0 })
+	return opts.ToContext(ctx)
+}
 
 // copies returns objects that the store will take and that may be changed.
 func copies(objects []client.Object) []client.Object {

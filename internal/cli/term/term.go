@@ -130,14 +130,14 @@ func (p *Page) Table(header []string, rows [][]Span) {
 
 func spaces(n int) Span { return Span{text: strings.Repeat(" ", n)} }
 
-// wrap breaks text at spaces, unless there is too little room for that to help.
+// wrap breaks text, at spaces where it can, unless there is too little room for that to help.
 func wrap(text string, width int) (lines []string) {
 	for width >= 20 && utf8.RuneCountInString(text) > width {
-		at := strings.LastIndexByte(string([]rune(text)[:width+1]), ' ')
-		if at <= 0 {
-			break
+		line := string([]rune(text)[:width])
+		if at := strings.LastIndexByte(line, ' '); at > 0 && text[len(line)] != ' ' {
+			line = line[:at]
 		}
-		lines, text = append(lines, text[:at]), text[at+1:]
+		lines, text = append(lines, line), strings.TrimPrefix(text[len(line):], " ")
 	}
 	return append(lines, text)
 }
