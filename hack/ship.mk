@@ -7,7 +7,7 @@ DIST := dist
 SHIP_FLAGS = -version '$(VERSION)' -binaries $(DIST)/build
 IMAGE_PLATFORMS = $(filter linux/%,$(PLATFORMS))
 # Beside bin/. With hack/tools.sh, the unpacked archive installs the sandbox's control plane for itself.
-DIST_FILES := LICENSE README.md docs designs examples charts deploy hack/tools.sh hack/tools/go.mod hack/tools/go.sum
+DIST_FILES := LICENSE README.md CONTRIBUTING.md internal/ec2data/README.md docs designs examples charts deploy hack/tools.sh hack/tools/go.mod hack/tools/go.sum
 
 .PHONY: image dist $(addprefix programs-,$(PLATFORMS))
 

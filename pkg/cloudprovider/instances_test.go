@@ -159,3 +159,17 @@ func TestListIsWholeOrAnError(t *testing.T) {
 		t.Errorf("Get during an outage: %v", err)
 	}
 }
+
+func TestNobodyCanPutAnInstanceOfAnImpairedZoneInASharedCall(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	claim := e.claim(onDemand, ofType("m5.large"))
+	e.launch(claim)
+	check(t, e.instances.Refresh(t.Context()))
+	i, before := e.instanceOf(claim), e.cloud.Count("DescribeInstances")
+
+	e.instances.AvoidZones(func(zoneID string) bool { return zoneID == i.ZoneID })
+	if _, err := e.instances.Describe(t.Context(), i.ID); err == nil || e.cloud.Count("DescribeInstances") != before {
+		t.Errorf("Describe: %v, after %d calls", err, e.cloud.Count("DescribeInstances")-before)
+	}
+}

@@ -80,6 +80,7 @@ func wire(ctx context.Context, cfg *Config, core *coreoperator.Operator) (w *wir
 			return nil, fmt.Errorf("--enable-zonal-shift: %w", err)
 		}
 		w.shifts = zonalshift.New(w.aws.ZonalShift, arn, w.availability, core.Clock)
+		w.instances.AvoidZones(w.shifts.Shifted)
 		refreshers = append(refreshers, refresher{name: "zonal shifts", period: 30 * time.Second, refresh: w.shifts.Refresh, essential: true})
 	}
 	return w, startRefreshers(ctx, refreshers)

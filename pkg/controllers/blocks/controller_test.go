@@ -147,7 +147,7 @@ func ownBlocksWidestFirst(f *fixture) {
 		offering.Scope{Subnet: "subnet-1"}, offering.Scope{Quota: "Standard", Market: offering.OnDemand}, offering.Scope{ClassHash: "ours"},
 	)
 	var want v1.TenonStatus
-	for _, scope := range []string{"every offering", "on-demand quota class Standard", "in subnet-1", "family m5 in a from 4 vCPUs up", "spot m5.large in a"} {
+	for _, scope := range []string{"every offering", "on-demand quota class Standard", "every offering in subnet-1", "family m5 in a from 4 vCPUs up", "spot m5.large in a"} {
 		want.Blocks = append(want.Blocks, v1.Block{Scope: scope, Cause: "the cause", Until: metav1.Date(2026, 1, 1, 13, 3, 0, 0, time.UTC)})
 	}
 	if diff := cmp.Diff(want, f.report(1)); diff != "" {

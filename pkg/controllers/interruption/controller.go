@@ -20,12 +20,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/metrics"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 	"github.com/karpenter-tenon/tenon/pkg/providers/ledger"
 )
 
@@ -55,7 +55,7 @@ type Dependencies struct {
 	Pools    Pools
 	// ExhaustReservation stops launches into a capacity reservation.
 	ExhaustReservation func(id string)
-	InstanceTypes      func(*v1.EC2NodeClass, *karpv1.NodePool) ([]*core.InstanceType, error)
+	View               func(*v1.EC2NodeClass) (*offering.View, error)
 }
 
 // Controller reconciles NodeClaims that have notices or are being drained.

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/launch"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
 
@@ -28,19 +28,14 @@ func (c *Controller) weighRebalance(ctx context.Context, claim *karpv1.NodeClaim
 	if wait := settle - c.deps.Clock.Since(r.Heard); wait > 0 {
 		return wait, nil
 	}
-	name := claim.Labels[karpv1.NodePoolLabelKey]
-	if name == "" || claim.DeletionTimestamp != nil {
+	if claim.Labels[karpv1.NodePoolLabelKey] == "" || claim.DeletionTimestamp != nil {
 		return review, nil
 	}
-	var pool karpv1.NodePool
-	if err := c.deps.Cache.Get(ctx, client.ObjectKey{Name: name}, &pool); err != nil {
-		return 0, fmt.Errorf("reading NodePool %s: %w", name, err)
-	}
-	types, err := c.deps.InstanceTypes(class, &pool)
+	view, err := c.deps.View(class)
 	if err != nil {
-		return 0, fmt.Errorf("listing the instance types of NodePool %s: %w", name, err)
+		return 0, fmt.Errorf("weighing the other spot pools: %w", err)
 	}
-	safer := notice.SaferPoolExists(claim, types, c.deps.Pools.IsFlagged)
+	safer := launch.FindsSaferSpot(launch.Request{Claim: claim, Class: class, View: view})
 	if !safer {
 		c.deps.Recorder.Publish(events.Event{
 			InvolvedObject: claim, Type: corev1.EventTypeNormal, Reason: "RebalanceDeferred",

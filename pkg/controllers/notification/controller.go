@@ -78,6 +78,8 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Watches(&karpv1.NodeClaim{}, enqueue).
 		Watches(&corev1.Node{}, enqueue).
 		WithOptions(controller.TypedOptions[string]{
+			// A standby would queue the notices that the leader has yet to mark as sent, and send them again.
+			EnableWarmup:            new(false),
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, time.Minute),
 		}).

@@ -213,7 +213,9 @@ func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory)
 		case notice.ScaleIn:
 			launch := notices.Find(notice.Launch)
 			relaunched := launch != nil && launch.Heard.After(r.Heard)
-			back = len(pendingHooks(&r)) == 0 && (relaunched || (drained && c.inService(ctx, mem.instanceID)))
+			// An instance that was stopped in a warm pool shows its return by itself, with no Auto Scaling grant.
+			back = len(pendingHooks(&r)) == 0 &&
+				(relaunched || (drained && (c.runningSince(ctx, mem.instanceID, r.Heard) || c.inService(ctx, node, mem.instanceID))))
 		default:
 		}
 		if back {
@@ -235,8 +237,11 @@ func (c *Controller) runningSince(ctx context.Context, instanceID string, t time
 	return err == nil && found.State == instance.StateRunning && found.LaunchTime.After(t)
 }
 
-func (c *Controller) inService(ctx context.Context, instanceID string) bool {
+func (c *Controller) inService(ctx context.Context, node *corev1.Node, instanceID string) bool {
 	member, err := c.deps.Groups.Member(ctx, instanceID)
+	if denied(err) {
+		c.warn(node, "ReturnUnknown", "Grant autoscaling:DescribeAutoScalingInstances, or the node stays cordoned should it return to service without a restart")
+	}
 	return err == nil && (member.State == autoscaling.InService || member.State == autoscaling.PendingWait)
 }
 

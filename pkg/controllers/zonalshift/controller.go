@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 	"github.com/karpenter-tenon/tenon/pkg/providers/zonalshift"
 )
 
@@ -78,8 +78,7 @@ func (c *Controller) zonesOf(ctx context.Context, pool *karpv1.NodePool) map[str
 	if !v1.Refers(spec.NodeClassRef) || c.client.Get(ctx, client.ObjectKey{Name: spec.NodeClassRef.Name}, class, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
-	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(spec.Requirements...)
-	requirements.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
+	requirements := offering.PoolRequirements(pool)
 	zones := map[string]string{}
 	for _, subnet := range class.Status.Subnets {
 		if requirements.Get(corev1.LabelTopologyZone).Has(subnet.Zone) && requirements.Get(v1.LabelZoneID).Has(subnet.ZoneID) {

@@ -27,8 +27,8 @@ const (
 	PlacementGroup      Reason = "PlacementGroupDrift"
 )
 
-// ErrNoInstance is returned when the verdict depends on an instance that has not been seen.
-var ErrNoInstance = errors.New("the instance has not been seen yet")
+// errNoInstance is returned when the verdict depends on an instance that has not been seen.
+var errNoInstance = errors.New("the instance has not been seen yet")
 
 // Inputs are the facts that the checks compare.
 type Inputs struct {
@@ -114,7 +114,7 @@ func securityGroups(in Inputs) (string, error) {
 		return "", unresolved(in, "security groups")
 	}
 	if in.SubnetID == "" {
-		return "", ErrNoInstance
+		return "", errNoInstance
 	}
 	for _, group := range wanted {
 		if !slices.Contains(in.SecurityGroups, group.ID) {

@@ -56,7 +56,7 @@ func choose(req Request, requirements scheduling.Requirements) (choices []choice
 		kept, _ := withinLimits(all)
 		types := lo.Map(kept, func(c choice, _ int) *core.InstanceType { return c.Type.InstanceType })
 		if _, _, err := core.InstanceTypes(lo.Uniq(types)).SatisfiesMinValues(requirements); err != nil {
-			return nil, false, &NoOfferingError{fmt.Sprintf("among the %d cheapest types, %v", MaxTypes, err)}
+			return nil, false, &NoOfferingError{fmt.Sprintf("among the %d cheapest types, %v", maxTypes, err)}
 		}
 	}
 	choices, truncated = withinLimits(choices)
@@ -149,7 +149,7 @@ func oneKindOfReservation(choices []choice) []choice {
 func withinLimits(choices []choice) (kept []choice, truncated bool) {
 	counts := map[*offering.Type]int{}
 	for _, c := range choices {
-		if _, ok := counts[c.Type]; ok || len(counts) < MaxTypes {
+		if _, ok := counts[c.Type]; ok || len(counts) < maxTypes {
 			counts[c.Type] = 0
 		} else {
 			truncated = true

@@ -19,12 +19,12 @@ import (
 )
 
 const (
-	// MaxTypes is how many instance types one fleet chooses from.
-	MaxTypes = 60
+	// maxTypes is how many instance types one fleet chooses from.
+	maxTypes = 60
 	// maxTemplates is EC2's limit on the launch template configs of a fleet.
 	maxTemplates = 50
-	// maxOverrides keeps the request under EC2's unpublished size limit: it is what MaxTypes make in six zones.
-	maxOverrides = 6 * MaxTypes
+	// maxOverrides keeps the request under EC2's unpublished size limit: it is what maxTypes make in six zones.
+	maxOverrides = 6 * maxTypes
 )
 
 // Request is all that a plan is made from.

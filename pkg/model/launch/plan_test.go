@@ -175,6 +175,14 @@ func TestChoiceOfPools(t *testing.T) {
 	}
 }
 
+func TestBestEffortLaunchesWithFewerValuesThanAskedFor(t *testing.T) {
+	view := offering.Build(offering.Inputs{Nodes: nodes(), Subnets: class.Status.Subnets, Prices: prices, Blocks: offering.NewBlocks()}, nil)
+	claim := claimWith(atLeast(3, types("c5.large", "no.such", "nor.this")), onDemand, inZoneA)
+	if got := summary(launch.New(launch.Request{Claim: claim, Class: class, View: view, BestEffort: true})); got != "on-demand[c5.large/a]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestEachEFACountGetsItsOwnTemplate(t *testing.T) {
 	claim := claimWith(types("c5n.18xlarge", "c6in.32xlarge", "m5.large"), onDemand, inZoneA)
 	claim.Spec.Resources.Requests = corev1.ResourceList{v1.ResourceEFA: resource.MustParse("1")}

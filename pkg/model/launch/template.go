@@ -14,8 +14,8 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
 
-// InterfaceEFA is an EFA that also carries IP traffic. A class cannot ask for one, but a pod can.
-const InterfaceEFA v1.InterfaceType = "efa"
+// interfaceEFA is an EFA that also carries IP traffic. A class cannot ask for one, but a pod can.
+const interfaceEFA v1.InterfaceType = "efa"
 
 // Template is the content of a launch template.
 type Template struct {
@@ -138,7 +138,7 @@ func interfaces(spec *v1.EC2NodeClassSpec, efas int32) []v1.NetworkInterface {
 	layout := make([]v1.NetworkInterface, efas)
 	for card := range efas {
 		// Device 0 belongs to the primary interface alone.
-		layout[card] = v1.NetworkInterface{NetworkCardIndex: card, DeviceIndex: min(card, 1), InterfaceType: InterfaceEFA}
+		layout[card] = v1.NetworkInterface{NetworkCardIndex: card, DeviceIndex: min(card, 1), InterfaceType: interfaceEFA}
 	}
 	return layout
 }

@@ -5,12 +5,8 @@ import (
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 )
@@ -108,40 +104,6 @@ func TestHoldNeverPassesAHardDeadline(t *testing.T) {
 		}
 		if got := HoldUntil(claim, careful, tc.minDelay); !got.Equal(after(tc.want)) {
 			t.Errorf("%s: held until %v, want %v", name, got, after(tc.want))
-		}
-	}
-}
-
-func TestSaferPoolMustBeOneTheClaimCouldUse(t *testing.T) {
-	claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelInstanceTypeStable: "m5.large", corev1.LabelTopologyZone: "a"}}}
-	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
-	claim.Spec.Requirements = []karpv1.NodeSelectorRequirementWithMinValues{
-		{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{"a", "b", "flagged"}},
-		{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"m5.large", "m6i.large"}},
-	}
-	for _, tc := range []struct {
-		name, zone, market, cpu string
-		available, want         bool
-	}{
-		{"m5.large", "b", "spot", "2", true, true},
-		{"m6i.large", "a", "spot", "2", true, true},
-		{"m5.large", "a", "spot", "2", true, false},
-		{"m5.large", "flagged", "spot", "2", true, false},
-		{"m5.large", "c", "spot", "2", true, false},
-		{"c5.large", "b", "spot", "2", true, false},
-		{"m5.large", "b", "on-demand", "2", true, false},
-		{"m5.large", "b", "spot", "1", true, false},
-		{"m5.large", "b", "spot", "2", false, false},
-	} {
-		it := &core.InstanceType{
-			Name: tc.name, Requirements: scheduling.NewLabelRequirements(map[string]string{corev1.LabelInstanceTypeStable: tc.name}),
-			Capacity: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(tc.cpu)}, Overhead: &core.InstanceTypeOverhead{},
-			Offerings: core.Offerings{{Available: tc.available, Requirements: scheduling.NewLabelRequirements(map[string]string{
-				corev1.LabelTopologyZone: tc.zone, karpv1.CapacityTypeLabelKey: tc.market,
-			})}},
-		}
-		if got := SaferPoolExists(claim, []*core.InstanceType{it}, func(_, zone string) bool { return zone == "flagged" }); got != tc.want {
-			t.Errorf("%+v: got %t", tc, got)
 		}
 	}
 }

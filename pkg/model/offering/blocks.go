@@ -3,6 +3,7 @@ package offering
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,8 +40,8 @@ func (s Scope) String() string {
 	if s.MinVCPUs > 0 {
 		parts = append(parts, fmt.Sprintf("from %d vCPUs up", s.MinVCPUs))
 	}
-	if len(parts) == 0 {
-		return "every offering"
+	if s.Market == "" && s.InstanceType+s.Family+s.Quota == "" {
+		parts = slices.Insert(parts, 0, "every offering")
 	}
 	return strings.Join(parts, " ")
 }

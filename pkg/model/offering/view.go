@@ -115,6 +115,13 @@ func SortByPrice(types []*core.InstanceType, requirements scheduling.Requirement
 	slices.SortStableFunc(types, func(a, b *core.InstanceType) int { return cmp.Compare(cheapest[a], cheapest[b]) })
 }
 
+// PoolRequirements returns all that a pool asks of its nodes, by requirement or by label.
+func PoolRequirements(pool *karpv1.NodePool) scheduling.Requirements {
+	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(pool.Spec.Template.Spec.Requirements...)
+	requirements.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
+	return requirements
+}
+
 // Allows reports whether the requirements admit an offering.
 func Allows(requirements scheduling.Requirements, o *core.Offering) bool {
 	return requirements.IsCompatible(o.Requirements, scheduling.AllowUndefinedWellKnownLabels)

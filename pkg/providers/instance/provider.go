@@ -26,6 +26,7 @@ type Provider struct {
 	cluster string
 	clock   clock.PassiveClock
 
+	impaired   func(zoneID string) bool
 	inventory  inventory
 	describes  *batch.Batcher[struct{}, string, Instance]
 	terminates *batch.Batcher[struct{}, string, struct{}]
@@ -39,6 +40,10 @@ func New(client *ec2.Client, cluster string, clk clock.PassiveClock) *Provider {
 	p.terminates = batch.New[struct{}](batch.Options{Name: "terminate_instances", Idle: 50 * time.Millisecond, Period: time.Second, Size: 500}, p.terminateAll)
 	return p
 }
+
+// AvoidZones makes Describe refuse instances in impaired zones, since one of them can fail the call that many share.
+// It must be called before the provider is used.
+func (p *Provider) AvoidZones(impaired func(zoneID string) bool) { p.impaired = impaired }
 
 // Cached returns the last word on an instance, without a call.
 func (p *Provider) Cached(id string) (Instance, bool) { return p.inventory.get(id) }
@@ -69,6 +74,8 @@ func (p *Provider) Refresh(ctx context.Context) error {
 func (p *Provider) Describe(ctx context.Context, id string) (Instance, error) {
 	if i, ok := p.Cached(id); ok && i.State == StateTerminated && !i.Seen.IsZero() {
 		return i, nil
+	} else if ok && p.impaired != nil && p.impaired(i.ZoneID) {
+		return Instance{}, fmt.Errorf("not asking about %s during the zonal shift away from %s", id, i.Zone)
 	}
 	return p.describes.Do(ctx, struct{}{}, id)
 }

@@ -148,6 +148,10 @@ func probeTypes(pools []karpv1.NodePool, view *offering.View) ([]*offering.Type,
 		return t.Node.Unsuitable == "" && t.Requirements.Get(corev1.LabelTopologyZone).Len() > 0 && t.Node.Machine.OnDemand &&
 			(view.Placement.ID == "" || t.Node.Machine.SupportsPlacement(view.Placement.Strategy))
 	})
+	// Some types are sold only in capacity blocks, and there is no launch to rehearse outside one.
+	if len(usable) == 0 && slices.ContainsFunc(view.Types, reservable) {
+		return nil, nil
+	}
 	if len(usable) == 0 {
 		example := cmp.Or(view.Lookup("m5.large"), view.Types[0])
 		return nil, v1.Problemf("NoInstanceTypes", "no instance type can be launched from this class; for example %s: %s", example.Name, example.Offers[0].Excluded)
@@ -165,4 +169,8 @@ func probeTypes(pools []karpv1.NodePool, view *offering.View) ([]*offering.Type,
 		return lo.Find(usable, func(t *offering.Type) bool { return t.Requirements.Intersects(wish) == nil })
 	})
 	return lo.Slice(lo.Uniq(types), 0, 3), nil
+}
+
+func reservable(t *offering.Type) bool {
+	return t.Node.Unsuitable == "" && slices.ContainsFunc(t.Offers, func(o offering.Offer) bool { return o.Market == offering.Reserved })
 }

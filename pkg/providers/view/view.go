@@ -16,7 +16,6 @@ import (
 	"k8s.io/utils/clock"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/node"
@@ -140,8 +139,7 @@ func (p *Provider) InstanceTypes(class *v1.EC2NodeClass, pool *karpv1.NodePool) 
 	}
 	e := p.pools[pool.Name]
 	if e == nil || e.view != view || e.uid != pool.UID || e.generation != pool.Generation {
-		requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(pool.Spec.Template.Spec.Requirements...)
-		requirements.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
+		requirements := offering.PoolRequirements(pool)
 		e = &poolEntry{uid: pool.UID, generation: pool.Generation, view: view, sorted: view.InstanceTypes()}
 		offering.SortByPrice(e.sorted, requirements)
 		p.pools[pool.Name] = e
