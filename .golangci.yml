@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  build-tags:
+    - conformance
+
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
   enable:
