@@ -37,6 +37,9 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 		ClusterName: w.cfg.ClusterName, CABundle: w.cluster.CABundle(),
 	}))
 	overlaid := overlay.Decorate(plain, client, w.core.InstanceTypeStore)
+	if gates.NodeOverlay {
+		overlaid = resorted{overlaid}
+	}
 	clusterState := state.NewCluster(clock, client, overlaid)
 
 	all := corecontrollers.NewControllers(ctx, w.core.Manager, clock, client, recorder, overlaid, plain, clusterState, w.core.InstanceTypeStore,
