@@ -84,7 +84,9 @@ func New(deps Dependencies, opts Options) *Launcher {
 		deps: deps, opts: opts, id: string(uuid.NewUUID())[:8],
 		calls: cache.New(remember, time.Minute), setbacks: cache.New(remember, time.Minute),
 	}
-	l.flights = batch.New[launch.Signature](batch.Options{Name: "create_fleet", Idle: 35 * time.Millisecond, Period: time.Second, Size: 500}, l.fly)
+	l.flights = batch.New[launch.Signature](batch.Options{
+		Name: "create_fleet", Idle: 35 * time.Millisecond, Period: time.Second, Size: 500, Crowd: 5 * time.Second,
+	}, l.fly)
 	return l
 }
 

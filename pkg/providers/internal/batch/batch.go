@@ -31,6 +31,10 @@ type Options struct {
 	Period time.Duration
 	// Size closes a batch at once.
 	Size int
+	// Crowd, if set, is the longest that a batch stays open for the rest of a burst. In a burst, calls of many keys
+	// arrive mixed, so that each key's look like a trickle. Idle then counts from the last call of any key, and once
+	// for each call that waits, up to half a Period.
+	Crowd time.Duration
 }
 
 // Result is the answer to one call.
@@ -46,6 +50,9 @@ type Batcher[Key comparable, In, Out any] struct {
 
 	mu    sync.Mutex
 	lanes map[Key]*lane[In, Out]
+	// crowd counts the calls that wait in all lanes, and lastCall is when the latest came.
+	crowd    int
+	lastCall time.Time
 }
 
 type lane[In, Out any] struct {
@@ -78,6 +85,7 @@ func (b *Batcher[Key, In, Out]) Do(ctx context.Context, key Key, in In) (Out, er
 		go b.serve(key, l)
 	}
 	l.waiting = append(l.waiting, c)
+	b.crowd, b.lastCall = b.crowd+1, c.since
 	b.mu.Unlock()
 
 	select {
@@ -104,6 +112,7 @@ func (b *Batcher[Key, In, Out]) serve(key Key, l *lane[In, Out]) {
 		if wait <= 0 {
 			n := min(len(l.waiting), b.opts.Size)
 			calls, l.waiting = l.waiting[:n:n], l.waiting[n:]
+			b.crowd -= n
 			if n == 0 {
 				delete(b.lanes, key)
 			}
@@ -132,8 +141,11 @@ func (b *Batcher[Key, In, Out]) due(waiting []call[In, Out], earliest time.Time)
 	case len(waiting) >= b.opts.Size:
 		return time.Time{}
 	}
-	due := waiting[len(waiting)-1].since.Add(b.opts.Idle)
-	if latest := waiting[0].since.Add(b.opts.Period); latest.Before(due) {
+	due, longest := waiting[len(waiting)-1].since.Add(b.opts.Idle), b.opts.Period
+	if b.opts.Crowd > 0 {
+		due, longest = b.lastCall.Add(min(time.Duration(b.crowd)*b.opts.Idle, b.opts.Period/2)), b.opts.Crowd
+	}
+	if latest := waiting[0].since.Add(longest); latest.Before(due) {
 		due = latest
 	}
 	if due.Before(earliest) {

@@ -72,3 +72,37 @@ func TestOneCallerGivingUpDoesNotCancelTheOthers(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestMixedBurstGivesOneBatchForEachKeyUnlessItOutlastsTheLimit(t *testing.T) {
+	const ms, keys = time.Millisecond, 10
+	for name, c := range map[string]struct {
+		calls, batches int
+		done           time.Duration
+	}{
+		"a lone call still waits only the idle time": {1, 1, 30 * ms},
+		"two seconds of calls":                       {101, keys, 2500 * ms},
+		"four seconds of calls":                      {201, 2 * keys, 4500 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				began, batches := time.Now(), make(chan struct{}, c.calls)
+				b := New[int](Options{Idle: 30 * ms, Period: time.Second, Size: 500, Crowd: 3 * time.Second}, func(_ context.Context, in []int) []Result[int] {
+					batches <- struct{}{}
+					return make([]Result[int], len(in))
+				})
+				var group sync.WaitGroup
+				for n := range c.calls {
+					group.Go(func() {
+						time.Sleep(time.Duration(n) * 20 * ms)
+						_, _ = b.Do(t.Context(), n%keys, n)
+					})
+				}
+				group.Wait()
+				if took := time.Since(began); len(batches) != c.batches || took != c.done {
+					t.Errorf("%d batches in %s, want %d in %s", len(batches), took, c.batches, c.done)
+				}
+				time.Sleep(time.Minute)
+			})
+		})
+	}
+}
