@@ -46,7 +46,7 @@ func (l *Launcher) write(ctx context.Context, t *ticket, record launch.Record) e
 		if err != nil {
 			return err
 		}
-		// Asking for the metadata alone spares decoding the 600 type names of the reply.
+		// Asking for the metadata alone spares decoding the type names of the reply.
 		reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: t.claim.Name}}
 		reply.SetGroupVersionKind(claimKind)
 		err = l.deps.Client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch))
