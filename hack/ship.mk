@@ -23,3 +23,4 @@ dist: $(addprefix programs-,$(PLATFORMS)) ## Put archives for PLATFORMS, chart p
 
 $(addprefix programs-,$(PLATFORMS)): programs-%:
 	GOOS=$(*D) GOARCH=$(*F) go build -ldflags '$(LDFLAGS)' -o $(DIST)/build/$*/ ./cmd/...
+	cp $(DIST)/build/$*/tenon $(DIST)/build/$*/kubectl-tenon

@@ -112,7 +112,8 @@ func (s *site) startWebhook(moreArgs ...string) *process.Process {
 
 func (s *site) newPod(containers ...corev1.Container) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, GenerateName: "app-", Annotations: map[string]string{s.annotation: "true"}}}
-	pod.Spec.Containers = append(containers, corev1.Container{Name: "app", Image: "app"})
+	containers = append(containers, corev1.Container{Name: "app", Image: "app"})
+	pod.Spec.Containers = containers
 	return pod
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/sandbox"
 )
 
-// NoLeaderElection, in ControllerOptions.Env, lets a controller take over from a killed one without waiting out its lease.
+// NoLeaderElection is for ControllerOptions.Env. It lets a controller follow a killed one without waiting out its lease.
 const NoLeaderElection = "DISABLE_LEADER_ELECTION=true"
 
 // ControllerOptions says how to run a controller. Path defaults to the built one. For another kubeconfig, put

@@ -12,7 +12,7 @@ import (
 const (
 	// ShutdownAnnotation gives the time, such as "20s", that a pod takes to exit after SIGTERM. The default is none.
 	ShutdownAnnotation = "sandbox.tenon.sh/shutdown-time"
-	// StageLabel, with the value "unhealthy", keeps a pod from becoming ready. Karpenter's own test suites use it.
+	// StageLabel keeps a pod from becoming ready when its value is "unhealthy". Karpenter's own test suites use it.
 	StageLabel = "kwok.x-k8s.io/stage"
 
 	// minimumGrace is what a kubelet leaves between SIGTERM and SIGKILL when a hook has used up the grace period.

@@ -22,7 +22,7 @@ func reportFor(class *v1.EC2NodeClass, view *offering.View, inForce []*offering.
 	}
 	for _, b := range blocks {
 		// The API server keeps whole seconds, and anything finer would look like a change on every pass.
-		r.Blocks = append(r.Blocks, v1.Block{Scope: b.Scope.String(), Cause: b.Cause, Until: metav1.NewTime(b.Until.Truncate(time.Second))})
+		r.Blocks = append(r.Blocks, v1.Block{Scope: b.String(), Cause: b.Cause, Until: metav1.NewTime(b.Until.Truncate(time.Second))})
 	}
 	return r
 }

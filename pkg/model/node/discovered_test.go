@@ -26,14 +26,14 @@ func observe(class *v1.EC2NodeClass, observations ...node.Observation) {
 	metav1.SetMetaDataAnnotation(&class.ObjectMeta, v1.AnnotationDiscoveredMemory, d.Encode())
 }
 
-func hashed(s spec) *v1.EC2NodeClass {
-	class := classOf(s)
+func hashed() *v1.EC2NodeClass {
+	class := classOf(spec{})
 	class.Annotations = values{v1.AnnotationHash: "1"}
 	return class
 }
 
 func TestSmallerNodeIsLearnedFromTheFirst(t *testing.T) {
-	class := hashed(spec{})
+	class := hashed()
 	observe(class, m5(7800, 7126))
 	expect(t, allocatable(derive("m5.large", class)), values{"memory": "7126Mi"})
 	observe(class, m5(7000, 6326), m5(7400, 6726))
@@ -58,7 +58,7 @@ func TestPercentageThresholdFollowsLearnedMemory(t *testing.T) {
 }
 
 func TestHiddenReservationIsLearnedUntilTheClassChanges(t *testing.T) {
-	class := hashed(spec{})
+	class := hashed()
 	observe(class, m5(7000, 5000), m5(7000, 6900))
 	expect(t, allocatable(derive("m5.large", class)), values{"memory": "5000Mi"})
 
@@ -69,7 +69,7 @@ func TestHiddenReservationIsLearnedUntilTheClassChanges(t *testing.T) {
 }
 
 func TestAbsurdReportsAreIgnored(t *testing.T) {
-	class := hashed(spec{})
+	class := hashed()
 	observe(class, m5(0, 0), m5(1, 1), m5(-7000, 0), m5(9000, 100), m5(7577, 0), m5(7577, 8000))
 	expect(t, allocatable(derive("m5.large", class)), values{"memory": "6903Mi"})
 }
@@ -81,7 +81,7 @@ func TestGarbageInTheAnnotationIsIgnoredAndReplaced(t *testing.T) {
 		`{"capacity":{"ami-x86":{"m5.large":99999999999}},"reserved":{"ami-x86":{"m5.large":99999999999}},"hash":"1"}`,
 	} {
 		t.Run(garbage, func(t *testing.T) {
-			class := hashed(spec{})
+			class := hashed()
 			class.Annotations[v1.AnnotationDiscoveredMemory] = garbage
 			expect(t, allocatable(derive("m5.large", class)), values{"memory": "6903Mi"})
 			observe(class, m5(7000, 6000))
@@ -91,7 +91,7 @@ func TestGarbageInTheAnnotationIsIgnoredAndReplaced(t *testing.T) {
 }
 
 func TestAnnotationIsBounded(t *testing.T) {
-	class := hashed(spec{})
+	class := hashed()
 	flood := []node.Observation{m5(7500, 6826)}
 	for i := range 5000 {
 		o := m5(7000, 6000)

@@ -45,7 +45,9 @@ func planOf(templates ...launch.Template) *launch.Plan {
 	return plan
 }
 
-func nameOf(t launch.Template) string { return *launchtemplate.Render(&t, aws.Region).LaunchTemplateName }
+func nameOf(t launch.Template) string {
+	return *launchtemplate.Render(&t, aws.Region).LaunchTemplateName
+}
 
 // eachLeaf changes each leaf of a value in turn, calls visit, and puts it back.
 func eachLeaf(path string, v reflect.Value, visit func(path string)) {
