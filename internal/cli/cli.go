@@ -79,18 +79,25 @@ The exit code is 0 when all is fine, 1 when there are findings, and 2 for bad us
 	}
 	group("files", "On files, with no cluster and no AWS account:", newPlan(), newTypes(), newRender(), newValidate())
 	group("cluster", "On a cluster:", newDiff(), newExplain(), newNodes(), newDoctor())
+	root.SetUsageFunc(settingsApart(root.UsageFunc()))
+	return root
+}
 
-	// The settings are many and seldom needed, so help lists them apart.
-	cobra.AddTemplateFunc("flagsOf", func(flags *pflag.FlagSet, settings bool) string {
-		some := pflag.NewFlagSet("", pflag.ContinueOnError)
-		flags.VisitAll(func(f *pflag.Flag) {
-			if isSetting(f) == settings {
-				some.AddFlag(f)
+// settingsApart lists the controller's settings, which are many and seldom needed, after the usual help. A usage
+// template could do it too, but would double the program's size.
+func settingsApart(usage func(*cobra.Command) error) func(*cobra.Command) error {
+	return func(cmd *cobra.Command) error {
+		settings := pflag.NewFlagSet("", pflag.ContinueOnError)
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if isSetting(f) && !f.Hidden {
+				settings.AddFlag(new(*f))
+				f.Hidden = true
 			}
 		})
-		return strings.TrimRight(some.FlagUsages(), "\n")
-	})
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}",
-		"{{flagsOf .LocalFlags false}}{{with flagsOf .LocalFlags true}}\n\nThe controller's settings:\n{{.}}{{end}}", 1))
-	return root
+		err := usage(cmd)
+		if settings.HasFlags() {
+			cmd.Print("\nThe controller's settings:\n", settings.FlagUsages())
+		}
+		return err
+	}
 }

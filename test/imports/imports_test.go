@@ -61,6 +61,7 @@ var rules = []struct {
 	{why: "SDK types stop at the providers", from: []string{"./pkg/cloudprovider", "./pkg/controllers"}, direct: []string{sdk}},
 	{why: "the provider does not depend on the other programs", from: []string{"./pkg"}, linked: []string{"./internal", "./cmd", "./test"}},
 	{why: "the simulator must not share the provider's mistakes", from: []string{"./internal/sandbox", "./cmd/sandbox"}, linked: []string{"./pkg/model", "./pkg/providers", "./pkg/awsclient"}},
+	{why: "running a template makes the linker keep every method of the SDK", from: []string{"./pkg"}, direct: []string{"text/template", "html/template"}},
 	{why: "the agent stays small", from: []string{"./cmd/agent"}, linked: []string{core, sdk + "/service/ec2"}},
 	{why: "the webhook has no business with AWS", from: []string{"./cmd/webhook"}, linked: []string{core, sdk}},
 	{why: "there is one operator to a process", from: []string{"./cmd/tenon", "./cmd/sandbox"}, linked: []string{"./pkg/operator"}},
@@ -77,6 +78,9 @@ func TestImportRules(t *testing.T) {
 			}
 			matched = true
 			for _, path := range p.Deps {
+				if path == "text/template/parse" { // which runs nothing
+					continue
+				}
 				if under(path, rule.linked...) || under(path, rule.direct...) && slices.Contains(p.Imports, path) {
 					t.Errorf("%s uses %s, but %s", p.ImportPath, path, rule.why)
 				}

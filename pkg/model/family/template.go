@@ -13,8 +13,7 @@ import (
 // ReasonInvalidTemplate means that spec.tenon.userDataTemplate cannot be rendered.
 const ReasonInvalidTemplate = "InvalidUserDataTemplate"
 
-// templateData is what a template is given. Users' templates name these fields, so none may be renamed. The types
-// have no methods of ours, which a template could call.
+// templateData is what a template is given. Users' templates name these fields, so none may be renamed.
 type templateData struct {
 	Cluster templateCluster
 	Labels  map[string]string

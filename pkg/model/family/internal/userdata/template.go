@@ -1,13 +1,10 @@
 package userdata
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 	"text/template/parse"
 )
 
@@ -17,28 +14,22 @@ const (
 	MaxRendered = 64 << 10
 	// maxComputed bounds the results of all calls together.
 	maxComputed = 1 << 20
-	// maxSteps bounds the parts of the template that loops go through.
+	// maxSteps bounds the actions, arguments and turns of loops that a run goes through.
 	maxSteps = 50_000
 	maxArgs  = 32
 )
 
-const (
-	templateName = "t"
-	stepFunction = "step"
-)
+const templateName = "t"
 
-var (
-	templatePosition = regexp.MustCompile(`(?s)^template: t:(\d+)(?::\d+)?: (?:executing "t" )?(.*)`)
-	wideVerb         = regexp.MustCompile(`%[^a-zA-Z%]*(\d{3}|\*)`)
-)
+var templatePosition = regexp.MustCompile(`(?s)^template: t:(\d+): (.*)`)
 
-// Template is a Go template that cannot run for long or use much memory. It renders once.
+// Template is a Go template that cannot run for long or use much memory.
 type Template struct {
-	text   Text
-	parsed *template.Template
+	text      Text
+	root      *parse.ListNode
+	functions map[string]function
 	// known are the names of the data's fields, and read those that the template mentions.
-	known, read     []string
-	steps, computed int
+	known, read []string
 }
 
 // ParseTemplate reads a template whose data has the known fields. Quotes are the quoting functions of shells.
@@ -47,49 +38,30 @@ func ParseTemplate(input string, known []string, quotes map[string]func(string) 
 	if err != nil {
 		return nil, err
 	}
-	t := &Template{text: text, known: known}
-	if t.parsed, err = template.New(templateName).Option("missingkey=error").Funcs(t.functions(quotes)).Parse(text.String()); err != nil {
+	t := &Template{text: text, known: known, functions: functions(quotes)}
+	names := map[string]any{"and": true, "or": true} // which stop early, and so are part of the run
+	for name := range t.functions {
+		names[name] = true
+	}
+	defined := map[string]*parse.Tree{}
+	tree, err := parse.New(templateName).Parse(text.String(), "", "", defined, names)
+	if err != nil {
 		return nil, t.locate(err)
 	}
-	for _, defined := range t.parsed.Templates() {
-		if defined != t.parsed {
-			return nil, t.at(defined.Root, "define and block are not supported")
+	for _, other := range defined {
+		if other != tree {
+			return nil, t.at(other.Root, "define and block are not supported")
 		}
 	}
-	if _, err := t.instrument(t.parsed.Root); err != nil {
-		return nil, err
-	}
-	t.parsed.Funcs(template.FuncMap{stepFunction: t.step}) // after parsing, so that the template cannot name it
-	return t, nil
+	t.root = tree.Root
+	return t, t.check(t.root)
 }
 
 // Reads reports whether the template mentions a field.
 func (t *Template) Reads(field string) bool { return slices.Contains(t.read, field) }
 
-// Render runs the template. The error is ErrTooLarge or an *Error.
-func Render[Data any](t *Template, data Data) ([]byte, error) {
-	var out boundedBuffer
-	if err := t.parsed.Execute(&out, data); errors.Is(err, ErrTooLarge) {
-		return nil, ErrTooLarge
-	} else if err != nil {
-		return nil, t.locate(err)
-	}
-	return out, nil
-}
-
-type boundedBuffer []byte
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > MaxRendered {
-		return 0, ErrTooLarge
-	}
-	*b = append(*b, p...)
-	return len(p), nil
-}
-
-// instrument checks every branch, also those that a trial run would not take, and makes each loop pay for its
-// turns. It returns the size of the node.
-func (t *Template) instrument(node parse.Node) (size int, err error) {
+// check looks at every branch, also those that a trial run would not take.
+func (t *Template) check(node parse.Node) (err error) {
 	var children []parse.Node
 	switch n := node.(type) {
 	case *parse.ListNode:
@@ -107,12 +79,12 @@ func (t *Template) instrument(node parse.Node) (size int, err error) {
 	case *parse.PipeNode:
 		for _, command := range n.Cmds {
 			if len(command.Args) > maxArgs {
-				return 0, t.at(command, "a call takes at most %d arguments", maxArgs-1)
+				return t.at(command, "a call takes at most %d arguments", maxArgs-1)
 			}
 			children = append(children, command.Args...)
 		}
 	case *parse.TemplateNode:
-		return 0, t.at(n, "calls of templates are not supported")
+		return t.at(n, "calls of templates are not supported")
 	case *parse.FieldNode:
 		err = t.mention(n, n.Ident)
 	case *parse.VariableNode:
@@ -121,14 +93,9 @@ func (t *Template) instrument(node parse.Node) (size int, err error) {
 		children, err = []parse.Node{n.Node}, t.mention(n, n.Field)
 	}
 	for i := 0; i < len(children) && err == nil; i++ {
-		var more int
-		more, err = t.instrument(children[i])
-		size += more
+		err = t.check(children[i])
 	}
-	if loop, ok := node.(*parse.RangeNode); ok {
-		loop.List.Nodes = slices.Insert(loop.List.Nodes, 0, stepAction(loop.Pos, size))
-	}
-	return size + 1, err
+	return err
 }
 
 // mention notes the fields in a path. Keys of maps, which are data, begin in lower case.
@@ -145,38 +112,16 @@ func (t *Template) mention(node parse.Node, path []string) error {
 	return nil
 }
 
-// stepAction is {{step cost}}.
-func stepAction(at parse.Pos, cost int) parse.Node {
-	command := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: []parse.Node{
-		parse.NewIdentifier(stepFunction).SetPos(at),
-		&parse.NumberNode{NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(cost), Text: strconv.Itoa(cost)},
-	}}
-	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Pos: at, Cmds: []*parse.CommandNode{command}}
-	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: at, Pipe: pipe}
-}
-
-var errTooManySteps = fmt.Errorf("loops take more than %d steps", maxSteps)
-
-func (t *Template) step(cost int) (string, error) {
-	if t.steps += cost; t.steps > maxSteps {
-		return "", errTooManySteps
-	}
-	return "", nil
-}
-
 func (t *Template) at(node parse.Node, format string, args ...any) error {
 	return t.text.errorf(strings.Count(t.text.String()[:node.Position()], "\n"), format, args...)
 }
 
-// locate turns an error of text/template, which has its line only in its text, into an *Error.
+// locate turns an error of the parser, which has its line only in its text, into an *Error.
 func (t *Template) locate(err error) error {
 	line, cause := 1, err.Error()
 	if match := templatePosition.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
-	}
-	if errors.Is(err, errTooManySteps) {
-		cause = errTooManySteps.Error()
 	}
 	// An action that is never closed is noticed at the end, and the mistake is where it began.
 	if before, began, ok := strings.Cut(cause, " started at "+templateName+":"); ok {

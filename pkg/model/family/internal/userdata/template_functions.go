@@ -1,66 +1,116 @@
 package userdata
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 )
 
 // unprintable is what JSON lets stand in a string, but YAML or TOML refuses or takes for a line break.
 var unprintable = regexp.MustCompile(`[\x7f-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
-// functions returns ours, and those of text/template that make strings, so that all of them are metered.
-// Their arguments are whatever the template passes.
-func (t *Template) functions(quotes map[string]func(string) string) template.FuncMap {
-	functions := template.FuncMap{
-		"json":   func(value any) (string, error) { return t.meter(toJSON(value)) },
-		"yaml":   func(value any) (string, error) { return t.meter(toJSON(value)) },
-		"toml":   func(value any) (string, error) { return t.meter(toTOML(value)) },
-		"base64": func(s string) (string, error) { return t.meter(base64.StdEncoding.EncodeToString([]byte(s)), nil) },
-		"indent": func(spaces int, s string) (string, error) { return t.meter(indent(spaces, s)) },
-		"printf": func(format string, args ...any) (string, error) {
-			if strings.Count(format, "%") > maxArgs || wideVerb.MatchString(format) {
-				return "", fmt.Errorf("a format has at most %d verbs, with widths of at most two digits", maxArgs)
-			}
-			return t.meter(fmt.Sprintf(format, args...), nil)
-		},
+var wideVerb = regexp.MustCompile(`%[^a-zA-Z%]*(\d{3}|\*)`)
+
+var errNotSet = errors.New("the value is not set")
+
+// function is one that a template can call, with whatever it likes.
+type function func(args []any) (any, error)
+
+func functions(quotes map[string]func(string) string) map[string]function {
+	all := map[string]function{
+		"json": unary(toJSON), "yaml": unary(toJSON), "toml": unary(toTOML),
+		"base64": unary(func(s string) (string, error) { return base64.StdEncoding.EncodeToString([]byte(s)), nil }),
+		"indent": binary(indent),
+
+		"not":     unary(func(value any) (bool, error) { return !isTrue(value), nil }),
+		"len":     unary(length),
+		"index":   index,
+		"print":   func(args []any) (any, error) { return fmt.Sprint(args...), nil },
+		"println": func(args []any) (any, error) { return fmt.Sprintln(args...), nil },
+		"printf":  printf,
+		"eq":      equalsAny,
 	}
-	for name, builtin := range map[string]func(...any) string{
-		"print": fmt.Sprint, "println": fmt.Sprintln,
-		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
-	} {
-		functions[name] = func(args ...any) (string, error) { return t.meter(builtin(args...), nil) }
+	for name, orders := range map[string][]int{"ne": {-1, 1}, "lt": {-1}, "le": {-1, 0}, "gt": {1}, "ge": {0, 1}} {
+		all[name] = binary(func(a, b any) (bool, error) {
+			order, err := compare(a, b)
+			return slices.Contains(orders, order), err
+		})
 	}
 	for name, quote := range quotes {
-		functions[name] = func(value any) (string, error) {
+		all[name] = unary(func(value any) (string, error) {
 			switch value.(type) {
 			case string, bool, int, int32, json.Number:
-				return t.meter(quote(fmt.Sprint(value)), nil)
+				return quote(fmt.Sprint(value)), nil
 			default:
 				return "", errors.New("it takes a string, a number or a boolean; pass anything else through json first")
 			}
-		}
+		})
 	}
-	return functions
+	return all
 }
 
-func (t *Template) meter(result string, err error) (string, error) {
-	if t.computed += len(result); len(result) > MaxRendered || t.computed > maxComputed {
-		return "", fmt.Errorf("a result may have %d bytes, and all together %d", MaxRendered, maxComputed)
+func unary[A, R any](f func(A) (R, error)) function {
+	return func(args []any) (any, error) {
+		a, err := argument[A](args, 0, 1)
+		if err != nil {
+			return nil, err
+		}
+		return f(a)
 	}
-	return result, err
+}
+
+func binary[A, B, R any](f func(A, B) (R, error)) function {
+	return func(args []any) (any, error) {
+		a, errA := argument[A](args, 0, 2)
+		b, errB := argument[B](args, 1, 2)
+		if err := cmp.Or(errA, errB); err != nil {
+			return nil, err
+		}
+		return f(a, b)
+	}
+}
+
+func argument[T any](args []any, i, of int) (arg T, err error) {
+	if len(args) != of {
+		return arg, fmt.Errorf("it got %d arguments, and takes %d", len(args), of)
+	}
+	arg, ok := args[i].(T)
+	if !ok && reflect.TypeFor[T]().Kind() != reflect.Interface {
+		return arg, fmt.Errorf("argument %d must be of type %T", i+1, arg)
+	}
+	return arg, nil
+}
+
+// last is the result of an "and" or an "or" that did not stop early.
+func last(args []any) (any, error) {
+	if len(args) == 0 {
+		return nil, errors.New("it takes arguments")
+	}
+	return args[len(args)-1], nil
+}
+
+func printf(args []any) (any, error) {
+	format, err := argument[string](args[:min(1, len(args))], 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Count(format, "%") > maxArgs || wideVerb.MatchString(format) {
+		return nil, fmt.Errorf("a format has at most %d verbs, with widths of at most two digits", maxArgs)
+	}
+	return fmt.Sprintf(format, args[1:]...), nil
 }
 
 // toJSON writes one line that is also a YAML flow value, and for a string also TOML.
 func toJSON(value any) (string, error) {
 	if value == nil {
-		return "", errors.New("the value is not set")
+		return "", errNotSet
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
