@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -122,6 +124,8 @@ func TestNodesInAutoScalingGroups(t *testing.T) {
 		"NodeThatIsAlreadyGoneIsReleased":               nodeAlreadyGone,
 		"NodeDeletedInMidDrainIsReleased":               nodeDeletedInMidDrain,
 		"LaunchHooksWaitForAReadyNodeExceptInAWarmPool": launchHooks,
+		"LaunchHookIsCompletedDespiteANotice":           launchHookOfAFlaggedNode,
+		"MessageWaitsForTheAgentsReport":                messageThatOutrunsTheAgent,
 		"SpotWarningTaintsAndDrains":                    unmanagedSpot,
 		"EndOfMaintenanceUndoesOnlyOurMarks":            onlyOurMarksAreUndone,
 		"OtherPeoplesNodesAreLeftAlone":                 othersAreLeftAlone,
@@ -172,9 +176,7 @@ func unmanagedRebalanceIgnored(s stage) {
 func backFromWarmPool(s stage) {
 	m := s.join("back", aws.Instance{})
 	for _, state := range []string{"Warmed:Running", "InService"} {
-		value, err := report.Report{InstanceID: m.ID, TargetLifecycleState: state}.Encode()
-		s.ok(err)
-		s.Update(m.node, func() { metav1.SetMetaDataAnnotation(&m.node.ObjectMeta, report.Annotation, value) })
+		s.report(m, state)
 		s.waitTaint(m.node, lifecycleTaint, state != "InService")
 	}
 	s.WaitPods(m.app, 1)
@@ -213,6 +215,43 @@ func returnToWarmPool(s stage) {
 	s.ok(s.Cloud.ReturnToWarmPool(m.ID))
 	s.waitReleasedAfterDrain(m)
 	s.waitTaint(m.node, lifecycleTaint, true)
+
+	// With no agent, only the next launch tells that it is back.
+	s.Consistently(2*time.Second, "the cordon", func() error {
+		return errors.Join(s.Refresh(m.node), harness.Check(m.node.Spec.Unschedulable, "it is gone"))
+	})
+	s.Cloud.Send(launchMessage("warm", m.ID, "WarmPool", "AutoScalingGroup"))
+	s.waitTaint(m.node, lifecycleTaint, false)
+}
+
+func launchMessage(group, instanceID, from, to string) string {
+	return fmt.Sprintf(`{"AutoScalingGroupName":%q,"LifecycleHookName":"ready","EC2InstanceId":%q,`+
+		`"LifecycleTransition":"autoscaling:EC2_INSTANCE_LAUNCHING","Origin":%q,"Destination":%q}`, group, instanceID, from, to)
+}
+
+func launchHookOfAFlaggedNode(s stage) {
+	m := s.join("flagged", aws.Instance{Tags: optedIn(), Market: aws.Spot})
+	s.ok(s.Cloud.RecommendRebalance(m.ID))
+	s.waitEventOn(m.node, "Drained")
+	s.Cloud.Send(launchMessage("flagged", m.ID, "EC2", "AutoScalingGroup"))
+	s.waitEventOn(m.node, "LifecycleHookCompleted")
+}
+
+func messageThatOutrunsTheAgent(s stage) {
+	m := s.join("outrun", aws.Instance{}, aws.Hook{Name: "drain", Delivery: aws.SNS})
+	s.report(m, "InService")
+	s.ok(s.Cloud.ScaleIn(m.ID))
+	s.stays(2*time.Second, m.pod)
+	s.report(m, "Terminated")
+	s.waitReleasedAfterDrain(m)
+}
+
+// report writes what the member's agent would.
+func (s stage) report(m member, lifecycleState string) {
+	s.t.Helper()
+	value, err := report.Report{InstanceID: m.ID, TargetLifecycleState: lifecycleState}.Encode()
+	s.ok(err)
+	s.Update(m.node, func() { metav1.SetMetaDataAnnotation(&m.node.ObjectMeta, report.Annotation, value) })
 }
 
 func nodeAlreadyGone(s stage) {
@@ -245,8 +284,7 @@ func launchHooks(s stage) {
 		got, _ := s.Cloud.Lifecycle(broken.ID)
 		return harness.Check(len(got.Results) == 0, "got %+v", got)
 	})
-	s.Cloud.Send(`{"AutoScalingGroupName":"broken","LifecycleHookName":"ready","EC2InstanceId":"` + broken.ID +
-		`","LifecycleTransition":"autoscaling:EC2_INSTANCE_LAUNCHING","Origin":"EC2","Destination":"WarmPool"}`)
+	s.Cloud.Send(launchMessage("broken", broken.ID, "EC2", "WarmPool"))
 	s.waitHooks(member{host: host{Instance: broken}}, map[string]string{"ready": "CONTINUE"})
 }
 

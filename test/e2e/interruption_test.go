@@ -37,6 +37,7 @@ func TestNoticesOnKarpentersNodes(t *testing.T) {
 	s.together(map[string]func(stage){
 		"SpotWarningHeardManyTimesIsActedOnOnce":          func(s stage) { spotWarningHeardManyTimes(s, box) },
 		"SpotDeadlineGivesABlockedPodItsGrace":            spotDeadline,
+		"SpotDeadlineReachesAPodThatToleratesTheDrain":    spotDeadlineForATolerantPod,
 		"ReservationWarningDrainsAndClosesTheReservation": reservationWarning,
 		"RebalanceAndMaintenanceCanBeIgnored":             ignoredNotices,
 		"RebalanceReplacesFirstAndDoesNotChurn":           rebalanceReplace,
@@ -72,7 +73,7 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 
 	s.Delete(budget)
 	if next := s.waitMoved(n, old); next.Zone == old.Zone {
-		s.t.Errorf("the replacement is in the interrupted pool, %s in %s", next.Type, next.Zone)
+		s.t.Errorf("the replacement is in the interrupted pool, %s in %s, launched %s after the first", next.Type, next.Zone, next.LaunchedAt.Sub(old.LaunchedAt))
 	}
 	s.waitNotifiedOnce(box, old, notice.Spot)
 	s.waitEventOn(old.node, "SpotInterrupted")
@@ -84,6 +85,15 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 	if got := s.Controller.Metrics().Sum("karpenter_nodeclaims_disrupted_total", "nodepool=spot", "reason=spot_interrupted"); got != 1 {
 		s.t.Errorf("the disruption was counted %v times", got)
 	}
+}
+
+func spotDeadlineForATolerantPod(s stage) {
+	n := newTenant("tolerant", "r6a.large", v1.Interruption{Spot: v1.SpotDeadline})
+	n.podSpec().Tolerations = []corev1.Toleration{{Key: karpv1.DisruptedTaintKey, Operator: corev1.TolerationOpExists}}
+	old := s.settle(n)
+	s.ok(s.Cloud.InterruptSpot(old.ID, 45*time.Second)) // too soon for the default grace, so the pod is due at once
+	s.WaitGone(old.pod)
+	wantEqual(s, "the pod's fate", s.fateOf(old.pod).Outcome, kubelet.Exited)
 }
 
 func spotDeadline(s stage) {

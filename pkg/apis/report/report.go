@@ -22,11 +22,10 @@ const (
 	maxWordBytes   = 64
 )
 
-// States of a maintenance event.
+// States of a maintenance event. Any but the first means that it is over.
 const (
-	StateActive    = "active"
-	StateCompleted = "completed"
-	StateCanceled  = "canceled"
+	StateActive   = "active"
+	StateCanceled = "canceled"
 )
 
 // Report is what the instance metadata service says about one instance.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/patrickmn/go-cache"
@@ -121,15 +122,14 @@ func (c *Controller) node(ctx context.Context, instanceID string) (*corev1.Node,
 }
 
 // covers reports whether a node without a NodeClaim is ours to drain. It is if its instance has opted in, and also
-// while a notice that we took up lasts, so that the hook which follows an agent's report is answered.
+// while its agent reports a notice or one that we took up lasts, so that the hook which goes with it is answered.
 func (c *Controller) covers(ctx context.Context, node *corev1.Node, instanceID string) (bool, error) {
 	if !c.options.Unmanaged || !notice.Unmanaged(node) {
 		return false, nil
 	}
-	for _, r := range notice.Read(node.Annotations) {
-		if r.Active() {
-			return true, nil
-		}
+	notices, _ := reported(node, instanceID) // a garbled report holds none
+	if slices.ContainsFunc(notices, func(n notice.Notice) bool { return !n.Over }) || slices.ContainsFunc(notice.Read(node.Annotations), notice.Record.Active) {
+		return true, nil
 	}
 	found, err := c.deps.Instances.Describe(ctx, instanceID)
 	if errors.Is(err, instance.ErrNotFound) {

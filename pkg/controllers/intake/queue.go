@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-tenon/tenon/pkg/apis/report"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
@@ -28,6 +29,8 @@ const (
 	// How long a message may wait on the queue: the core's launch timeout, and the longest timeout of a hook.
 	awaitClaim = 5 * time.Minute
 	awaitNode  = 2 * time.Hour
+	// awaitAgent is for the report that will opt a node in, which a message can outrun.
+	awaitAgent = 15 * time.Second
 )
 
 // errKeep leaves a message on the queue although nothing went wrong.
@@ -161,6 +164,8 @@ func (c *Controller) routeUnmanaged(ctx context.Context, n notice.Notice, age ti
 	switch ours, err := c.covers(ctx, node, n.InstanceID); {
 	case err != nil:
 		return err
+	case !ours && n.Kind == notice.ScaleIn && age < awaitAgent && node.Annotations[report.Annotation] != "":
+		return errKeep
 	case !ours:
 		return discard()
 	case c.options.DryRun:

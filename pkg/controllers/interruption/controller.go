@@ -117,6 +117,10 @@ func (c *Controller) respond(ctx context.Context, claim *karpv1.NodeClaim) (wait
 	if !response.Next.IsZero() {
 		wait = min(wait, response.Next.Sub(now))
 	}
+	if !response.Deadline.IsZero() && claim.Status.NodeName != "" {
+		again, err := c.deleteTolerantPods(ctx, claim)
+		return min(wait, again), err
+	}
 	if r := notices.Find(notice.Rebalance); r != nil && class.Spec.Interruption().Rebalance == v1.RebalanceReplace {
 		again, err := c.weighRebalance(ctx, claim, class, *r)
 		return min(wait, again), err

@@ -118,7 +118,7 @@ func (c *Controller) pending(_ context.Context, obj client.Object) []string {
 
 // identify uses only what never changes in a record.
 func identify(instanceID string, r notice.Record) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %s %d", instanceID, r.Kind, r.Detail, r.Heard.Unix()))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %d %d", instanceID, r.Kind, r.Heard.Unix(), r.Twin))
 	return fmt.Sprintf("%x", digest[:16])
 }
 

@@ -6,6 +6,7 @@
 package unmanaged
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,10 @@ const (
 	// busy and idle are the pauses between passes, while something is under way and afterwards.
 	busy = 2 * time.Second
 	idle = 30 * time.Second
+	// describeTimeout keeps a hanging EC2 from holding up a drain or a heartbeat.
+	describeTimeout = 5 * time.Second
+	// maintenanceWindow is how long maintenance that nothing lists is taken to last.
+	maintenanceWindow = 4 * time.Hour
 )
 
 // Dependencies are what the controller works with.
@@ -181,6 +186,15 @@ func (c *Controller) pass(ctx context.Context, node *corev1.Node, mem *memory) (
 		}
 		return c.admit(ctx, node, mem)
 	}
+	if wait, err = c.evacuate(ctx, node, mem, causes); err != nil || causes.Find(notice.ScaleIn) != nil {
+		return wait, err
+	}
+	// A node can draw a notice before it is Ready, and its launch hook waits all the same.
+	again, err := c.admit(ctx, node, mem)
+	return min(wait, cmp.Or(again, wait)), err
+}
+
+func (c *Controller) evacuate(ctx context.Context, node *corev1.Node, mem *memory, causes notice.Ledger) (wait time.Duration, err error) {
 	if err := c.cordon(ctx, node, causes); err != nil {
 		return 0, err
 	}
@@ -199,7 +213,7 @@ func (c *Controller) pass(ctx context.Context, node *corev1.Node, mem *memory) (
 // expire ends the events that only the queue announced, once AWS shows the instance back in service.
 func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory) error {
 	notices, drained := notice.Read(node.Annotations), !readProgress(node).Drained.IsZero()
-	var over []notice.Kind
+	var over []notice.Record
 	for _, r := range notices {
 		if !r.Active() || r.Listed() {
 			continue
@@ -210,6 +224,9 @@ func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory)
 			back = c.runningSince(ctx, mem.instanceID, time.Time{})
 		case notice.Spot, notice.Reservation, notice.Rebalance:
 			back = drained && c.runningSince(ctx, mem.instanceID, r.Heard)
+		case notice.Maintenance:
+			// Were it still to come, the poll would list it.
+			back = !r.Due.IsZero() && c.deps.Clock.Since(r.Due) > maintenanceWindow
 		case notice.ScaleIn:
 			launch := notices.Find(notice.Launch)
 			relaunched := launch != nil && launch.Heard.After(r.Heard)
@@ -219,12 +236,12 @@ func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory)
 		default:
 		}
 		if back {
-			over = append(over, r.Kind)
+			over = append(over, r)
 		}
 	}
 	return c.deps.Ledgers.Update(ctx, node, func(l *notice.Ledger) {
-		for _, kind := range over {
-			if r := l.Find(kind); r != nil && !r.Listed() && len(pendingHooks(r)) == 0 {
+		for i := range *l {
+			if r := &(*l)[i]; slices.ContainsFunc(over, r.Is) && !r.Listed() && len(pendingHooks(r)) == 0 {
 				r.End(c.deps.Clock.Now())
 			}
 		}
@@ -233,8 +250,14 @@ func (c *Controller) expire(ctx context.Context, node *corev1.Node, mem *memory)
 
 // runningSince and inService answer no when AWS does not answer: the node stays cordoned until a later pass.
 func (c *Controller) runningSince(ctx context.Context, instanceID string, t time.Time) bool {
-	found, err := c.deps.Instances.Describe(ctx, instanceID)
+	found, err := c.describe(ctx, instanceID)
 	return err == nil && found.State == instance.StateRunning && found.LaunchTime.After(t)
+}
+
+func (c *Controller) describe(ctx context.Context, instanceID string) (instance.Instance, error) {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	return c.deps.Instances.Describe(ctx, instanceID)
 }
 
 func (c *Controller) inService(ctx context.Context, node *corev1.Node, instanceID string) bool {

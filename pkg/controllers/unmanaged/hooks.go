@@ -94,7 +94,7 @@ func (c *Controller) findScaleInHooks(ctx context.Context, node *corev1.Node, me
 	mem.nextLookup = now.Add(idle)
 	member, err := c.deps.Groups.Member(ctx, mem.instanceID)
 	if member.State.BeforeScaleIn() || (err != nil && !denied(err)) {
-		mem.nextLookup = now.Add(lookupPause)
+		mem.nextLookup = c.deps.Clock.Now().Add(lookupPause)
 	}
 	var hooks []notice.Hook
 	if member.State.AwaitsScaleIn() {
@@ -160,7 +160,7 @@ func (c *Controller) admit(ctx context.Context, node *corev1.Node, mem *memory) 
 	if mem.admitted.Equal(since) || c.deps.Clock.Since(since) > longestTimeout {
 		return 0, nil
 	}
-	found, err := c.deps.Instances.Describe(ctx, mem.instanceID)
+	found, err := c.describe(ctx, mem.instanceID)
 	if err != nil && !errors.Is(err, instance.ErrNotFound) {
 		return 0, err
 	}

@@ -24,7 +24,9 @@ type Record struct {
 	Detail   string    `json:"detail,omitempty"`
 	Sources  []Source  `json:"sources,omitempty"`
 	Heard    time.Time `json:"heard"`
-	Due      time.Time `json:"due,omitzero"`
+	// Twin tells apart events of one kind that were heard in the same second.
+	Twin int       `json:"twin,omitempty"`
+	Due  time.Time `json:"due,omitzero"`
 	// Ended is set once the event no longer applies. The record stays, so that a late copy is recognised.
 	Ended time.Time `json:"ended,omitzero"`
 	// Final means that AWS called the event off, as opposed to no longer listing it.
@@ -37,6 +39,11 @@ type Record struct {
 
 // Active reports whether the event still applies.
 func (r Record) Active() bool { return r.Ended.IsZero() }
+
+// Is reports whether two records, perhaps read at different times, are of the same event.
+func (r Record) Is(other Record) bool {
+	return r.Kind == other.Kind && r.Heard.Equal(other.Heard) && r.Twin == other.Twin
+}
 
 // Listed reports whether the poll or the agent still lists the event, and so will tell when it ends.
 func (r Record) Listed() bool {
@@ -94,7 +101,9 @@ func (l Ledger) Find(kinds ...Kind) *Record {
 // scale-in had announced.
 func (l Ledger) Newsworthy(r Record) bool {
 	if r.Kind == Stopped || r.Kind == Terminated {
-		return l.Find(Spot, Reservation, ScaleIn) == nil
+		return !slices.ContainsFunc(l, func(cause Record) bool {
+			return slices.Contains([]Kind{Spot, Reservation, ScaleIn}, cause.Kind) && (cause.Active() || !cause.Ended.Before(r.Heard))
+		})
 	}
 	return !r.Final || len(r.Sources) > 0
 }
@@ -116,7 +125,11 @@ func (l *Ledger) Hear(source Source, now time.Time, notices ...Notice) (news []R
 		}
 		r := &(*l)[i]
 		if fresh {
-			*r = Record{Kind: n.Kind, EventID: r.EventID, HealthID: r.HealthID, Detail: n.Detail, Heard: now}
+			record := Record{Kind: n.Kind, EventID: r.EventID, HealthID: r.HealthID, Detail: n.Detail, Heard: now}
+			for slices.ContainsFunc(*l, record.Is) {
+				record.Twin++
+			}
+			*r = record
 		}
 		r.merge(n, source, now)
 		if fresh && r.Active() {

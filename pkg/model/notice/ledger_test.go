@@ -172,3 +172,21 @@ func TestDamagedLedgerStillTakesANotice(t *testing.T) {
 		}
 	}
 }
+
+func TestEventsHeardTogetherStayApart(t *testing.T) {
+	var l Ledger
+	l.Sync(Poll, time.Now(), Notice{Kind: Maintenance, EventID: "a", Detail: "system-reboot"}, Notice{Kind: Maintenance, EventID: "b", Detail: "system-reboot"})
+	if len(l) != 2 || l[0].Is(l[1]) {
+		t.Errorf("the ledger is %+v", l)
+	}
+}
+
+func TestAnnouncedStopIsNoNewsOnceTheInstanceIsBack(t *testing.T) {
+	var l Ledger
+	now := time.Now()
+	l.Hear(Queue, now, Notice{Kind: ScaleIn}, Notice{Kind: Stopped})
+	l[0].End(now.Add(time.Minute))
+	if later := (Record{Kind: Stopped, Heard: now.Add(time.Hour)}); l.Newsworthy(l[1]) || !l.Newsworthy(later) {
+		t.Errorf("the announced stop is news: %t; a later one: %t", l.Newsworthy(l[1]), l.Newsworthy(later))
+	}
+}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxMessageBytes is the largest message that SQS carries.
-	MaxMessageBytes = 1 << 20
+	// maxMessageBytes is the largest message that SQS carries.
+	maxMessageBytes = 1 << 20
 	// warningTime is the notice that EC2 gives of a reclaim. The event does not state it.
 	warningTime = 2 * time.Minute
 	tokenLength = 36
@@ -45,8 +45,8 @@ type envelope struct {
 // them bare or wrapped by SNS. A well-formed message that asks for nothing gives no notices and no error. The time
 // at which the message was sent stands in for an event time that is missing.
 func ParseMessage(body []byte, sent time.Time) ([]Notice, error) {
-	if len(body) > MaxMessageBytes {
-		return nil, fmt.Errorf("message has %d bytes, more than the limit of %d", len(body), MaxMessageBytes)
+	if len(body) > maxMessageBytes {
+		return nil, fmt.Errorf("message has %d bytes, more than the limit of %d", len(body), maxMessageBytes)
 	}
 	e, err := open(body)
 	if err == nil && e.Type == "Notification" {

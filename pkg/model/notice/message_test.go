@@ -131,7 +131,7 @@ func TestMalformedMessageNamesItsFault(t *testing.T) {
 		`{"source":"aws.ec2","detail-type":"` + spotWarning + `"}`:                "has no detail",
 		strings.Replace(action("EC2_INSTANCE_TERMINATING", ""), first, "", 1):     "not an instance ID",
 		strings.Replace(action("EC2_INSTANCE_LAUNCHING", ""), "drain", long(), 1): "more than 255 characters",
-		"{" + strings.Repeat(" ", MaxMessageBytes):                                "more than the limit",
+		"{" + strings.Repeat(" ", maxMessageBytes):                                "more than the limit",
 	} {
 		if got, err := ParseMessage([]byte(body), sent); err == nil || !strings.Contains(err.Error(), want) || got != nil {
 			t.Errorf("%.60q gave %v and error %v, want an error with %q", body, got, err, want)

@@ -55,6 +55,9 @@ type Provider struct {
 	hooks  *cache.Cache
 }
 
+// callTimeout is short, since a drain waits for these calls and a hook may time out in 30 seconds.
+const callTimeout = 5 * time.Second
+
 // New returns a provider.
 func New(client *sdk.Client) *Provider {
 	return &Provider{client: client, hooks: cache.New(time.Minute, 0)}
@@ -62,6 +65,8 @@ func New(client *sdk.Client) *Provider {
 
 // Member returns the zero Member for an instance that is in no group.
 func (p *Provider) Member(ctx context.Context, instanceID string) (Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	out, err := p.client.DescribeAutoScalingInstances(ctx, &sdk.DescribeAutoScalingInstancesInput{InstanceIds: []string{instanceID}})
 	if err != nil {
 		return Member{}, explain("DescribeAutoScalingInstances", instanceID, err)
@@ -78,6 +83,8 @@ func (p *Provider) Hooks(ctx context.Context, group string) ([]Hook, error) {
 	if cached, ok := p.hooks.Get(group); ok {
 		return cached.([]Hook), nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	out, err := p.client.DescribeLifecycleHooks(ctx, &sdk.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {
 		return nil, explain("DescribeLifecycleHooks", group, err)
@@ -99,6 +106,8 @@ func (p *Provider) Hooks(ctx context.Context, group string) ([]Hook, error) {
 
 // Heartbeat restarts the action's timeout. It returns false if the action is over.
 func (p *Provider) Heartbeat(ctx context.Context, instanceID string, h notice.Hook) (pending bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	_, err = p.client.RecordLifecycleActionHeartbeat(ctx, &sdk.RecordLifecycleActionHeartbeatInput{
 		AutoScalingGroupName: &h.Group, LifecycleHookName: &h.Name, InstanceId: &instanceID, LifecycleActionToken: token(h),
 	})
@@ -110,6 +119,8 @@ func (p *Provider) Heartbeat(ctx context.Context, instanceID string, h notice.Ho
 
 // Complete lets the instance move on. An action that is already over is no error.
 func (p *Provider) Complete(ctx context.Context, instanceID string, h notice.Hook) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	_, err := p.client.CompleteLifecycleAction(ctx, &sdk.CompleteLifecycleActionInput{
 		AutoScalingGroupName: &h.Group, LifecycleHookName: &h.Name, InstanceId: &instanceID, LifecycleActionToken: token(h),
 		LifecycleActionResult: aws.String("CONTINUE"),
