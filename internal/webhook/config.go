@@ -19,6 +19,8 @@ type Config struct {
 	Listen string
 	// DelayListen is the plain HTTP address of /delay. Empty turns the route off.
 	DelayListen string
+	// DelayListenImplied means that no flag named that address, so admission goes on if it cannot be had.
+	DelayListenImplied bool
 	// MaxDelays bounds the requests that /delay holds at once.
 	MaxDelays int
 
@@ -59,7 +61,7 @@ func ParseFlags(args []string, usage io.Writer) (Config, error) {
 		return Config{}, fmt.Errorf("--listen %q must have the form host:port", c.Listen)
 	}
 	if c.DelayListen == "" && c.Policy.ServiceIP.IsValid() {
-		c.DelayListen = net.JoinHostPort(host, fmt.Sprint(delayPort))
+		c.DelayListen, c.DelayListenImplied = net.JoinHostPort(host, fmt.Sprint(delayPort)), true
 	}
 	return c, c.validate()
 }

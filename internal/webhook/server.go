@@ -44,7 +44,14 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		plain.Handle("GET "+delayPath, delays)
 		server := newServer(cfg.DelayListen, plain, log)
 		server.SetKeepAlivesEnabled(false) // an idle kubelet must not hold a connection
-		group.Go(func() error { return serve(ctx, server, cfg.MaxDelays+spareConnections, log) })
+		group.Go(func() error {
+			err := serve(ctx, server, cfg.MaxDelays+spareConnections, log)
+			if err != nil && cfg.DelayListenImplied {
+				log.Error("delays are served over TLS only, where no kubelet asks for them; choose an address with --delay-listen", "error", err)
+				return nil
+			}
+			return err
+		})
 	}
 
 	group.Go(func() error {

@@ -31,8 +31,8 @@ spec:
       hostNetwork: true
       {{- end }}
       {{- if $webhook.httpHook.serviceIP }}
-      # Time to finish the delays that this replica holds.
-      terminationGracePeriodSeconds: {{ add $webhook.delaySeconds 30 }}
+      # Time to finish the delays that this replica holds, of which the longest is an hour. An idle one exits at once.
+      terminationGracePeriodSeconds: 3630
       {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
