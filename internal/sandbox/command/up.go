@@ -25,6 +25,7 @@ var iamAction = regexp.MustCompile(`\A(\*|[\w-]+:[\w*?]+)\z`)
 func up() *cobra.Command {
 	options := sandbox.Options{BootDelay: 2 * time.Second, AWS: aws.Options{Latency: sandbox.NetworkLatency}}
 	controller := sandbox.ControllerOptions{InheritEnv: true}
+	var invisible time.Duration
 	cmd := &cobra.Command{
 		Use:     "up [flags] [-- CONTROLLER FLAGS]",
 		Short:   "Run a sandbox until interrupted",
@@ -44,6 +45,7 @@ func up() *cobra.Command {
 					return err
 				}
 			}
+			options.AWS.Visibility = aws.Visibility{Instances: invisible, Templates: invisible, Profiles: invisible}
 			options.Dir, controller.Args = cmd.Flag("dir").Value.String(), args
 			if err := serve(cmd, options, controller); cmd.Context().Err() == nil {
 				return err
@@ -55,6 +57,8 @@ func up() *cobra.Command {
 	flags.StringVar(&controller.Path, "controller", "", "`PATH` of the controller to run, or none (default: the one beside this program)")
 	flags.Var((*delay)(&options.BootDelay), "boot-delay", "time from an instance running to its node joining")
 	flags.Var((*delay)(&options.AWS.Latency), "aws-latency", "time added to every AWS call")
+	flags.Var((*delay)(&invisible), "visibility-delay", "time for which new instances, templates and profiles are unknown to other calls")
+	flags.BoolVar(&options.AWS.RaggedPages, "ragged-pages", false, "make pages short or empty at random")
 	flags.StringSliceVar(&options.AWS.Grants, "grant", nil, "an IAM `ACTION` that the controller may use beyond the standard policy; repeatable")
 	return cmd
 }
@@ -67,6 +71,9 @@ func serve(cmd *cobra.Command, options sandbox.Options, controllerOptions sandbo
 		return err
 	}
 	defer box.Stop()
+	// For examples/features.
+	box.Cloud.AddPlacementGroup(aws.PlacementGroup{Name: "brokers", Partitions: 3})
+	box.Cloud.AddPlacementGroup(aws.PlacementGroup{Name: "training"})
 
 	var (
 		controller *sandbox.Controller
