@@ -51,7 +51,8 @@ func newDiff() *cobra.Command {
 		Use:   "diff -f FILES",
 		Short: "Show the nodes that a change to pools or classes would replace",
 		Long: `Show the nodes that applying the files would replace, for which field, and how many at a time.
-AWS is read only if a selector changes, or with --live. The exit code is 1 if any node would be replaced.`,
+AWS is read with --live, or when the cluster alone cannot tell, as when a selector changes.
+The exit code is 1 if a node would be replaced that has not drifted already, or if a class or pool would stop working.`,
 		Example: `  tenon diff -f karpenter/
   tenon diff -f class.yaml --context prod -o json | jq '.nodes[].node'`,
 		RunE: c.run,

@@ -132,7 +132,8 @@ func (t *target) bind(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("nodepool", "nodeclass")
 }
 
-// pick returns a class that is Ready, and a pool or nil. Without a flag, it is the only pool, or else the only class.
+// pick returns a class, and a pool or nil. Without a flag, it is the only pool, or else the only class. A class that is
+// not Ready comes with an error.
 func (t *target) pick(world *preview.World) (class *v1.EC2NodeClass, pool *karpv1.NodePool, err error) {
 	pools := lo.KeyBy(world.Pools, (*karpv1.NodePool).GetName)
 	if t.class != "" || t.pool == "" && len(pools) == 0 {
@@ -145,7 +146,7 @@ func (t *target) pick(world *preview.World) (class *v1.EC2NodeClass, pool *karpv
 		return nil, nil, err
 	}
 	if err := world.Unusable(pool); err != nil {
-		return nil, nil, fmt.Errorf("NodePool %s: %w", pool.Name, err)
+		return world.ClassOf(pool), pool, fmt.Errorf("NodePool %s: %w", pool.Name, err)
 	}
 	return world.ClassOf(pool), pool, nil
 }

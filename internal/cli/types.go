@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/cli/preview"
 	"github.com/karpenter-tenon/tenon/internal/cli/term"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/launch"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
 
@@ -78,7 +80,10 @@ func (c *typesCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	class, pool, err := c.target.pick(world)
-	if err != nil {
+	if class != nil && slices.ContainsFunc(class.Status.Conditions, func(c status.Condition) bool { return c.Reason == launch.ReasonNoInstanceTypes }) {
+		warn(cmd, err.Error()) // the list says why, type by type
+		pool = nil
+	} else if err != nil {
 		return err
 	}
 	every, err := world.Types(class, pool)
@@ -135,10 +140,14 @@ func (c *typesCommand) draw(page *term.Page, types []preview.Type) {
 		accelerator := strings.Trim(cmp.Or(t.Labels[v1.LabelInstanceGPUCount], t.Labels[v1.LabelInstanceAcceleratorCount])+"×"+
 			cmp.Or(t.Labels[v1.LabelInstanceGPUName], t.Labels[v1.LabelInstanceAcceleratorName]), "×")
 		zones := lo.UniqBy(t.Offerings, func(o preview.Offering) string { return o.Zone })
+		excluded := t.Excluded
+		if o, ok := lo.First(t.Unavailable); ok {
+			excluded = fmt.Sprintf("%s, such as %s in %s: %s", count(len(t.Unavailable), "offering"), o.CapacityType, o.Zone, o.Reason)
+		}
 		return append(plain(
 			t.Name, t.Labels[corev1.LabelArchStable], amount(corev1.ResourceCPU), amount(corev1.ResourceMemory), amount(corev1.ResourceEphemeralStorage),
 			amount(corev1.ResourcePods), cmp.Or(accelerator, "-"), fmt.Sprint(len(zones)), cheapest(offering.OnDemand), cheapest(offering.Spot),
-		), term.Yellow.Text(t.Excluded))
+		), term.Yellow.Text(excluded))
 	}))
 	page.Line()
 }

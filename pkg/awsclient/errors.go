@@ -125,6 +125,12 @@ var byMessage = []struct {
 // Classify returns the class of an error from any of the clients, or from FleetError.
 func Classify(err error) Class { return judge(err).class }
 
+// Passes reports whether an error may go away by itself.
+func Passes(err error) bool {
+	class := Classify(err)
+	return class == Transient || class == Throttled
+}
+
 // LaunchReason names the cause of a failed launch, in a form that is valid as a condition's reason.
 func LaunchReason(err error) string {
 	if reason := judge(err).reason; reason != "" {

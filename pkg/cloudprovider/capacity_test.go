@@ -85,6 +85,31 @@ func TestShortageThatRepeatsLastsLongerAndWidensToLargerSizes(t *testing.T) {
 	}
 }
 
+func TestShortageDoesNotWidenToASizeThatIsLaunching(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	e.cloud.SetCapacity(aws.Pool{Type: "m5.large"}, 0)
+	for range 2 {
+		e.clock.skip(3 * time.Minute)
+		e.launch(e.claim(onDemand, ofType("m5.large", "m5.xlarge"), inZoneA))
+	}
+	if e.available(e.pool, "m5.large", zoneA, "on-demand") || !e.available(e.pool, "m5.xlarge", zoneA, "on-demand") {
+		t.Errorf("the blocks are %v", e.availability.Blocks().All())
+	}
+}
+
+func TestEachInterruptionKeepsItsPoolClosedForThreeMinutes(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	for range 2 {
+		e.availability.Interrupted("m5.large", zoneA)
+		e.clock.skip(170 * time.Second)
+		if e.available(e.pool, "m5.large", zoneA, "spot") {
+			t.Fatal("the pool is open")
+		}
+	}
+}
+
 func TestQuotaErrorBlocksItsWholeClassFromThatSizeUp(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})
@@ -172,7 +197,7 @@ func TestMissingSpotRoleBlocksAllSpotAndSaysWhatToRun(t *testing.T) {
 func TestInstanceThatDiesAtOnceIsReportedAndItsClassBacksOff(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})
-	other := e.newPool(e.newClass(func(s *v1.EC2NodeClassSpec) { s.Tags = map[string]string{"another": "class"} }))
+	other := e.newPool(e.newClass(func(*v1.EC2NodeClassSpec) {})) // with the same drift hash
 	e.cloud.Inject(aws.Fault{Action: "CreateFleet", DieWith: "Client.InternalError"})
 	claim := e.claim(onDemand, ofType("m5.large"))
 	e.launch(claim)

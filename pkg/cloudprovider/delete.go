@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
@@ -35,7 +36,7 @@ func (c *CloudProvider) Delete(ctx context.Context, claim *karpv1.NodeClaim) err
 		return err
 	}
 	if i.State.Ending() && claim.Status.NodeName == "" {
-		c.learnFromEarlyDeath(claim, i)
+		c.learnFromEarlyDeath(ctx, claim, i)
 	}
 	switch {
 	case state == gone:
@@ -73,12 +74,12 @@ func (c *CloudProvider) drainUnregistered(ctx context.Context, claim *karpv1.Nod
 	}) {
 		return true, nil
 	}
-	var nodes corev1.NodeList
-	if err := c.deps.Client.List(ctx, &nodes, client.MatchingFields{"spec.providerID": claim.Status.ProviderID}); err != nil {
-		return false, fmt.Errorf("listing nodes: %w", err)
+	nodes, err := nodeclaim.AllNodesForNodeClaim(ctx, c.deps.Client, claim)
+	if err != nil {
+		return false, err
 	}
-	for n := range nodes.Items {
-		if node := &nodes.Items[n]; node.Labels[karpv1.NodeRegisteredLabelKey] == "true" && controllerutil.ContainsFinalizer(node, karpv1.TerminationFinalizer) {
+	for _, node := range nodes {
+		if node.Labels[karpv1.NodeRegisteredLabelKey] == "true" && controllerutil.ContainsFinalizer(node, karpv1.TerminationFinalizer) {
 			return false, client.IgnoreNotFound(c.deps.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID}))
 		}
 	}
@@ -86,13 +87,15 @@ func (c *CloudProvider) drainUnregistered(ctx context.Context, claim *karpv1.Nod
 }
 
 // learnFromEarlyDeath backs off from whatever made EC2 end an instance before it had joined.
-func (c *CloudProvider) learnFromEarlyDeath(claim *karpv1.NodeClaim, i instance.Instance) {
+func (c *CloudProvider) learnFromEarlyDeath(ctx context.Context, claim *karpv1.NodeClaim, i instance.Instance) {
 	var scope offering.Scope
 	switch code := i.StateCode; {
 	case code == "", code == "Client.UserInitiatedShutdown", code == "Client.InstanceInitiatedShutdown":
 		return
 	case strings.HasPrefix(code, "Client."): // a KMS key, a snapshot, a volume quota: the next instance would die too
-		scope.ClassHash = claim.Annotations[v1.AnnotationHash]
+		if class, err := c.class(ctx, claim.Spec.NodeClassRef); err == nil && wouldLaunchAgain(class, claim) {
+			scope.Class = offering.ClassKey(class)
+		}
 	default:
 		scope = offering.Scope{InstanceType: i.Type, Zone: i.Zone, Market: i.Market}
 	}
@@ -103,4 +106,10 @@ func (c *CloudProvider) learnFromEarlyDeath(claim *karpv1.NodeClaim, i instance.
 	if scope != (offering.Scope{}) {
 		c.deps.Availability.Change(func(changes availability.Changes) { changes.Block(scope, cause) })
 	}
+}
+
+// wouldLaunchAgain is false if the class has been mended since, or the image was a canary.
+func wouldLaunchAgain(class *v1.EC2NodeClass, claim *karpv1.NodeClaim) bool {
+	return claim.Annotations[v1.AnnotationHash] == class.Annotations[v1.AnnotationHash] &&
+		slices.ContainsFunc(class.Status.AMIs, func(image v1.AMI) bool { return image.ID == claim.Status.ImageID })
 }

@@ -18,8 +18,8 @@ import (
 	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
 )
 
-// Config is every setting of the controller. Each has a flag, and a variable named after the flag.
-type Config struct {
+// settings are all that configures the controller. Each has a flag, and a variable named after the flag.
+type settings struct {
 	ClusterName     string
 	ClusterEndpoint string
 	ClusterCIDR     string
@@ -39,11 +39,11 @@ type Config struct {
 	AMIRefreshInterval    time.Duration
 	SubnetRefreshInterval time.Duration
 
-	Termination TerminationConfig
+	Termination terminationConfig
 	Core        coreoptions.Options
 }
 
-func (c *Config) bind(fs *flag.FlagSet) {
+func (c *settings) bind(fs *flag.FlagSet) {
 	fs.StringVar(&c.ClusterName, "cluster-name", "", "The cluster's name, for tags, user data and discovery. Required.")
 	fs.StringVar(&c.ClusterEndpoint, "cluster-endpoint", "", "The API server's URL as nodes reach it. If empty, EKS is asked.")
 	fs.StringVar(&c.ClusterCIDR, "cluster-cidr", "", "The address range of the cluster's Services. If empty, EKS is asked when a class needs it.")
@@ -61,7 +61,7 @@ func (c *Config) bind(fs *flag.FlagSet) {
 	c.Termination.bind(fs)
 }
 
-func (c *Config) setCABundle(value string) (err error) {
+func (c *settings) setCABundle(value string) (err error) {
 	if c.ClusterCABundle, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(value), "")); err != nil {
 		return errors.New("not base64")
 	}
@@ -71,7 +71,7 @@ func (c *Config) setCABundle(value string) (err error) {
 	return nil
 }
 
-func (c *Config) validate() error {
+func (c *settings) validate() error {
 	endpoint, err := url.Parse(c.ClusterEndpoint)
 	cidr, _ := netip.ParsePrefix(c.ClusterCIDR)
 	switch {
@@ -95,8 +95,9 @@ func (c *Config) validate() error {
 
 // parseConfig reads flags and variables, ours and the core's. The core would panic on a bad flag and pass over a
 // bad variable in silence. For --help it writes the usage and returns flag.ErrHelp.
-func parseConfig(args []string, usage io.Writer) (*Config, error) {
-	c := &Config{}
+func parseConfig(args []string, usage io.Writer) (*settings, error) {
+	c := &settings{}
+	unsetEmptyVariables()
 	fs := &coreoptions.FlagSet{FlagSet: flag.NewFlagSet("controller", flag.ContinueOnError)}
 	fs.SetOutput(io.Discard)
 	c.Core.AddFlags(fs)
@@ -122,12 +123,25 @@ func parseConfig(args []string, usage io.Writer) (*Config, error) {
 	return c, c.validate()
 }
 
+func variableOf(f *flag.Flag) string { return strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_")) }
+
+// unsetEmptyVariables keeps the core from taking an empty variable in place of a default.
+func unsetEmptyVariables() {
+	fs := &coreoptions.FlagSet{FlagSet: flag.NewFlagSet("", flag.ContinueOnError)}
+	new(coreoptions.Options).AddFlags(fs)
+	fs.VisitAll(func(f *flag.Flag) {
+		if name := variableOf(f); os.Getenv(name) == "" {
+			_ = os.Unsetenv(name) // which fails only for a malformed name
+		}
+	})
+}
+
 // setFromEnvironment fills the flags that the command line did not give.
 func setFromEnvironment(fs *flag.FlagSet) (err error) {
 	given := map[string]bool{}
 	fs.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	fs.VisitAll(func(f *flag.Flag) {
-		name := strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		name := variableOf(f)
 		value := os.Getenv(name)
 		if value == "" || given[f.Name] || err != nil {
 			return
@@ -148,6 +162,6 @@ func setFromEnvironment(fs *flag.FlagSet) (err error) {
 // ourFlags makes the core accept our flags each time it parses the command line for itself.
 type ourFlags struct{}
 
-func (ourFlags) AddFlags(fs *coreoptions.FlagSet)              { new(Config).bind(fs.FlagSet) }
+func (ourFlags) AddFlags(fs *coreoptions.FlagSet)              { new(settings).bind(fs.FlagSet) }
 func (ourFlags) Parse(*coreoptions.FlagSet, ...string) error   { return nil }
 func (ourFlags) ToContext(ctx context.Context) context.Context { return ctx }

@@ -58,3 +58,11 @@ func TestBadSettingIsNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestEmptyVariableCountsAsUnset(t *testing.T) {
+	t.Setenv("PREFERENCE_POLICY", "")
+	t.Setenv("LEADER_ELECTION_NAME", "")
+	if c, err := parseConfig([]string{"--cluster-name=a"}, io.Discard); err != nil || c.Core.LeaderElectionName != "karpenter-leader-election" {
+		t.Errorf("got %+v and %v", c, err)
+	}
+}

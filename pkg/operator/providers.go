@@ -33,7 +33,7 @@ import (
 
 // wiring is everything that controllers are made from.
 type wiring struct {
-	cfg  *Config
+	cfg  *settings
 	core *coreoperator.Operator
 	aws  *awsclient.Clients
 
@@ -56,7 +56,7 @@ type wiring struct {
 }
 
 // wire builds the providers, and returns once they know enough to answer the core.
-func wire(ctx context.Context, cfg *Config, core *coreoperator.Operator) (w *wiring, err error) {
+func wire(ctx context.Context, cfg *settings, core *coreoperator.Operator) (w *wiring, err error) {
 	w = &wiring{cfg: cfg, core: core}
 	if w.aws, err = loadAWS(ctx); err != nil {
 		return nil, err

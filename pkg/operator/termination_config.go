@@ -10,8 +10,8 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/providers/queue"
 )
 
-// TerminationConfig holds the settings for interruptions, Auto Scaling groups and volumes.
-type TerminationConfig struct {
+// terminationConfig holds the settings for interruptions, Auto Scaling groups and volumes.
+type terminationConfig struct {
 	InterruptionQueue      string
 	InstanceStatusInterval time.Duration
 	ReleaseVolumes         bool
@@ -26,7 +26,7 @@ type TerminationConfig struct {
 	PodName                  string
 }
 
-func (c *TerminationConfig) bind(fs *flag.FlagSet) {
+func (c *terminationConfig) bind(fs *flag.FlagSet) {
 	fs.StringVar(&c.InterruptionQueue, "interruption-queue", "", "Name, URL or ARN of the SQS queue that receives interruption events. Empty means none.")
 	fs.DurationVar(&c.InstanceStatusInterval, "instance-status-interval", time.Minute, "How often to ask EC2 for failed status checks and scheduled events.")
 	fs.BoolVar(&c.ReleaseVolumes, "release-volumes", true, "Free a node's pods and EBS volumes as soon as EC2 shows its instance terminated.")
@@ -41,7 +41,7 @@ func (c *TerminationConfig) bind(fs *flag.FlagSet) {
 	fs.StringVar(&c.PodName, "pod-name", "", "The controller's own pod, which a drain evicts last. Empty means the host name.")
 }
 
-func (c *TerminationConfig) validate() error {
+func (c *terminationConfig) validate() error {
 	var errs []error
 	if c.InterruptionQueue != "" {
 		if _, err := queue.ParseAddress(c.InterruptionQueue); err != nil {
@@ -70,6 +70,6 @@ func (c *TerminationConfig) validate() error {
 }
 
 // drainsUnmanaged reports whether nodes without a NodeClaim may be changed.
-func (c *TerminationConfig) drainsUnmanaged() bool {
+func (c *terminationConfig) drainsUnmanaged() bool {
 	return c.DrainUnmanagedNodes && !c.UnmanagedDryRun
 }

@@ -17,7 +17,7 @@ func TestTerminationSettingsAreRefusedByName(t *testing.T) {
 		"--drain-unmanaged-nodes --managed-tag=":      "--managed-tag is empty",
 		"--unmanaged-dry-run":                         "without --drain-unmanaged-nodes",
 	} {
-		var cfg TerminationConfig
+		var cfg terminationConfig
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		cfg.bind(flags)
 		if err := flags.Parse(strings.Fields(args)); err != nil {

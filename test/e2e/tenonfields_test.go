@@ -47,7 +47,10 @@ func TestTenonFieldsShapeNodesAndLaunches(t *testing.T) {
 		"a price file":              priceFileReachesTheFleet,
 		"tags from labels":          tagsForEachPool,
 		"an extra security group":   extraGroupIsAllowed,
-		"an open reservation":       openReservationIsFilled,
+		"an open reservation":       func(s stage) { openReservation(s, v1.ReservationPreferenceOpen, "m5a.large") },
+		"a shunned reservation":     func(s stage) { openReservation(s, v1.ReservationPreferenceNone, "m5d.large") },
+		"a reserved interface":      func(s stage) { podLimit(s, "secondary", `{mode: SecondaryIP, reservedENIs: 1}`, 20) },
+		"an overlay network":        func(s stage) { podLimit(s, "overlay", `{mode: Overlay}`, 110) },
 	})
 }
 
@@ -158,7 +161,7 @@ func priceFileReachesTheFleet(s stage) {
 func tagsForEachPool(s stage) {
 	web, batch := onDemandTenant("tags-web", "m5.large"), onDemandTenant("tags-batch", "m5.large")
 	web.class.Spec.Tags = map[string]string{"Cost Center": "shared"}
-	s.setTenon(web.class, `tagsFromLabels: {Cost Center: example.com/cost-center}`)
+	s.setTenon(web.class, `tagsFromLabels: {Cost Center: example.com/cost-center, Market: karpenter.sh/capacity-type}`)
 	web.pool.Spec.Template.Labels = map[string]string{"example.com/cost-center": "cc-42"}
 	batch.pool.Spec.Template.Spec.NodeClassRef.Name = web.class.Name
 	s.Create(batch.pool, batch.app)
@@ -167,6 +170,7 @@ func tagsForEachPool(s stage) {
 		for _, kind := range []string{"instance", "volume", "network-interface"} {
 			wantEqual(s, "the tag at launch on the "+kind, on.LaunchTags[kind]["Cost Center"], want)
 		}
+		wantEqual(s, "the market's tag", on.LaunchTags["instance"]["Market"], "on-demand")
 	}
 }
 
@@ -186,12 +190,20 @@ func extraGroupIsAllowed(s stage) {
 	s.waitDrifted(on.claim, "SecurityGroupDrift", company.ID)
 }
 
-func openReservationIsFilled(s stage) {
-	open := s.Cloud.AddReservation(aws.Reservation{Type: "m5a.large", Zone: zoneA, Open: true})
-	n := onDemandTenant("open-reservation", "m5a.large")
+func openReservation(s stage, preference v1.ReservationPreference, instanceType string) {
+	open := s.Cloud.AddReservation(aws.Reservation{Type: instanceType, Zone: zoneA, Open: true})
+	n := onDemandTenant("reservation-"+string(preference), instanceType)
 	harness.Require(n.pool, corev1.LabelTopologyZone, zoneA)
-	s.setTenon(n.class, `capacityReservationPreference: open`)
+	n.class.Spec.Tenon = &v1.TenonSpec{CapacityReservationPreference: preference}
 	on := s.settle(n)
-	wantEqual(s, "the reservation", on.ReservationID, open.ID)
+	wantEqual(s, "being in the reservation", on.ReservationID == open.ID, preference == v1.ReservationPreferenceOpen)
 	s.wantLabels(on, map[string]string{karpv1.CapacityTypeLabelKey: "on-demand", v1.LabelCapacityReservationID: ""})
+}
+
+func podLimit(s stage, name, networking string, want int64) {
+	n := onDemandTenant(name, "m5.large")
+	s.setTenon(n.class, "podNetworking: "+networking)
+	on := s.settle(n)
+	wantEqual(s, "the pod limit", on.node.Status.Capacity.Pods().Value(), want)
+	s.wantAsPredicted(on)
 }

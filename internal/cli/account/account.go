@@ -5,9 +5,7 @@ package account
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -70,27 +68,18 @@ func (a *Account) Request(claim *karpv1.NodeClaim, class *v1.EC2NodeClass, offer
 	}
 }
 
-// Probe plans a launch of an ordinary type from a class whose status is resolved.
-func (a *Account) Probe(class *v1.EC2NodeClass) (*launch.Plan, error) {
+// Rehearsals returns the plans that the controller would make dry runs of, for a class whose status is resolved.
+func (a *Account) Rehearsals(class *v1.EC2NodeClass, pools []karpv1.NodePool) ([]*launch.Plan, error) {
 	offerings, err := a.Views.ForDraft(class)
 	if err != nil {
 		return nil, err
 	}
-	types := offerings.Types
-	if common := offerings.Lookup("m5.large"); common != nil {
-		types = slices.Concat([]*offering.Type{common}, types)
-	}
-	for _, t := range types {
-		if t.Node.Unsuitable == "" && t.Requirements.Get(corev1.LabelTopologyZone).Len() > 0 {
-			return launch.Probe(a.Request(&karpv1.NodeClaim{}, class, offerings), t)
-		}
-	}
-	return nil, v1.Problemf("NoInstanceTypes", "no instance type can be launched from this class; for example %s: %s", types[0].Name, types[0].Offers[0].Excluded)
+	return launch.Rehearsals(a.Request(nil, class, offerings), pools)
 }
 
 // Validate is the class controller's trial launch, without the calls to EC2: even a dry run needs a launch template.
 func (a *Account) Validate(_ context.Context, class *v1.EC2NodeClass) error {
-	_, err := a.Probe(class)
+	_, err := a.Rehearsals(class, nil)
 	return err
 }
 

@@ -113,7 +113,7 @@ func (a *Account) mistakes(class *v1.EC2NodeClass) error {
 	if problems := check.Class(&class.Spec); len(problems) > 0 {
 		return problems[0]
 	}
-	_, err := a.Probe(class)
+	_, err := a.Rehearsals(class, nil)
 	return err
 }
 

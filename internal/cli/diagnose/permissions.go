@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -85,12 +87,12 @@ func (d *doctor) launches(ctx context.Context) {
 		d.addf(Skip, "IAM", "launches and terminations can be tried only with --cluster-name and a Ready class")
 		return
 	}
-	plan, err := d.world.Account.Probe(class)
-	if err != nil {
-		d.addf(Skip, "IAM", "launches cannot be tried: %v", err)
+	plans, err := d.world.Account.Rehearsals(class, d.snapshot.Pools.Items)
+	if err != nil || len(plans) == 0 {
+		d.addf(Skip, "IAM", "launches cannot be tried: %v", cmp.Or(err, errors.New("the class launches only into reservations")))
 		return
 	}
-	c, dry := d.aws.EC2, aws.Bool(true)
+	plan, c, dry := plans[0], d.aws.EC2, aws.Bool(true)
 	request := launchtemplate.Render(&plan.Groups[0].Template, d.aws.Region)
 	request.DryRun = dry
 	d.permit(Fail, "ec2:CreateLaunchTemplate", outcome(c.CreateLaunchTemplate(ctx, request)))

@@ -82,7 +82,7 @@ func (r *reader) object(o *Object) error {
 		r.report(o.Problemf("kind", "%s has no such kind", version))
 		return nil
 	default:
-		return nil
+		return checkDepth(o.file, o.node, 0)
 	}
 	fields, err := r.mapping(o.file, o.node, 0, false)
 	if err != nil {
@@ -184,8 +184,8 @@ func (o *Object) checkQuantities(node *yaml.Node, parent string) (problems []Pro
 			key = node.Content[i-1].Value
 		}
 		problems = append(problems, o.checkQuantities(child, key)...)
-		listed := key != "" && slices.Contains(resourceLists, parent)
-		if child.Kind != yaml.ScalarNode || child.ShortTag() == "!!null" || !listed && key != "volumeSize" && key != "sizeLimit" {
+		quantity := key != "" && slices.Contains(resourceLists, parent) || parent == "ebs" && key == "volumeSize" || parent == "emptyDir" && key == "sizeLimit"
+		if child.Kind != yaml.ScalarNode || child.ShortTag() == "!!null" || !quantity {
 			continue
 		}
 		if !isQuantity(child.Value) {

@@ -125,6 +125,7 @@ func TestBadInputIsRefusedWithItsLineAndCause(t *testing.T) {
 		{with("café", "caf\xe9"), "<stdin>:11: this is not text"},
 		{with("café", "\x1b[0m"), `<stdin>:11: not valid YAML or JSON: the control character '\x1b'`},
 		{clean + clean, `<stdin>:18: "apiVersion" is given twice`},
+		{"{apiVersion: v1, kind: ConfigMap, data: " + strings.Repeat("[", 101) + strings.Repeat("]", 101) + "}", "<stdin>:1: nested deeper"},
 		{with("replicas: 2", "replicas: {{ .Values.count }}"), "<stdin>:6: a key must be plain text"},
 		{with("replicas: 2", "replicas: two"), "<stdin>:6: Deployment web: spec.replicas: got string, but want int32"},
 		{with("replicas: 2", "replicas: -1"), "<stdin>:6: Deployment web: the number of pods is -1"},

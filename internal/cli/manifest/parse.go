@@ -63,6 +63,17 @@ func tooDeep(at Position) error {
 	return at.errorf("nested deeper than the limit of %d levels", maxDepth)
 }
 
+// checkDepth is for an object that is not read, whose aliases therefore cost nothing.
+func checkDepth(file string, node *yaml.Node, depth int) (err error) {
+	if depth > maxDepth {
+		return tooDeep(Position{file, node.Line})
+	}
+	for i := 0; i < len(node.Content) && err == nil; i++ {
+		err = checkDepth(file, node.Content[i], depth+1)
+	}
+	return err
+}
+
 // parseJSON exists because a YAML parser refuses some JSON: values one after another, and escaped surrogate pairs.
 func parseJSON(text []byte) (documents []*yaml.Node, ok bool) {
 	decoder := json.NewDecoder(bytes.NewReader(text))

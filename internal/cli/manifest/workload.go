@@ -40,7 +40,10 @@ func (o *Object) workload() (template *corev1.PodTemplateSpec, count int32, path
 	case *appsv1.DaemonSet:
 		return &w.Spec.Template, 0, ""
 	case *batchv1.Job:
-		if ptr.Deref(w.Spec.Suspend, false) || w.Status.CompletionTime != nil {
+		failed := slices.ContainsFunc(w.Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == batchv1.JobFailed && c.Status == corev1.ConditionTrue
+		})
+		if ptr.Deref(w.Spec.Suspend, false) || w.Status.CompletionTime != nil || failed {
 			return &w.Spec.Template, 0, ""
 		}
 		count = ptr.Deref(w.Spec.Parallelism, 1)

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,15 +91,13 @@ func drifted(claim *karpv1.NodeClaim) *status.Condition {
 
 // describeInstances asks for all at once, so that they share calls. One that fails is judged Unknown.
 func (w *World) describeInstances(ctx context.Context) {
-	var group errgroup.Group
+	var all sync.WaitGroup
 	for _, claim := range w.claims {
 		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && w.Account.Instances != nil {
-			group.Go(func() error { _, err := w.Account.Instances.Describe(ctx, id); return err })
+			all.Go(func() { _, _ = w.Account.Instances.Describe(ctx, id) })
 		}
 	}
-	if err := group.Wait(); err != nil {
-		w.Account.Notes = append(w.Account.Notes, err.Error())
-	}
+	all.Wait()
 }
 
 // judge is the provider, with the detail of its last verdict on drift.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,7 @@ import (
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/launch"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
+	"github.com/karpenter-tenon/tenon/pkg/providers/subnet"
 )
 
 // Node is one that would be launched.
@@ -82,6 +84,9 @@ func (w *World) launch(ctx context.Context, claim *karpv1.NodeClaim) (*Node, err
 
 	w.launched++
 	claim.Name = fmt.Sprintf("planned-%06d", w.launched)
+	if subnets := w.Account.Subnets; subnets != nil {
+		subnets.Ledger.Expect(subnet.Young{InstanceID: claim.Name, SubnetID: choice.SubnetID, Launched: time.Now(), Addresses: choice.Type.Node.Addresses})
+	}
 	claim.Labels = lo.Assign(labelsOf(t.Requirements), labelsOf(t.Offerings[i].Requirements), claim.Labels, map[string]string{
 		corev1.LabelHostname: claim.Name, v1.LabelInstanceTenancy: template.Tenancy,
 		karpv1.NodeRegisteredLabelKey: "true", karpv1.NodeInitializedLabelKey: "true",

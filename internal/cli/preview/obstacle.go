@@ -68,6 +68,9 @@ func (w *World) obstacles(ctx context.Context, pod *corev1.Pod, cause error) []O
 // Barren says why a pool can launch nothing even for a pod that asks for nothing, or returns nil.
 func (w *World) Barren(pool *karpv1.NodePool) *Obstacle {
 	in := &inquiry{World: w, pool: pool, pod: &corev1.Pod{}}
+	if class := w.ClassOf(pool); class != nil && len(class.Spec.CapacityReservationSelectorTerms) > 0 && w.Account.Reservations == nil {
+		return in.first(in.usable) // only EC2 knows what the reservations offer
+	}
 	return in.first(in.usable, in.requirements, in.offerings, in.variety)
 }
 

@@ -26,6 +26,15 @@ type Type struct {
 	Offerings []Offering `json:"offerings"`
 	// Excluded says why there are none.
 	Excluded string `json:"excluded,omitempty"`
+	// Unavailable are the other offerings that the pool allows in the class's zones, unless the type is excluded.
+	Unavailable []Unavailable `json:"unavailable,omitempty"`
+}
+
+// Unavailable is an offering that cannot be launched.
+type Unavailable struct {
+	Zone         string          `json:"zone"`
+	CapacityType offering.Market `json:"capacityType"`
+	Reason       string          `json:"reason"`
 }
 
 // Offering is one way to buy a type.
@@ -57,6 +66,8 @@ func (w *World) Types(class *v1.EC2NodeClass, pool *karpv1.NodePool) ([]Type, er
 			t.Excluded = cmp.Or(c.model.Node.Unsuitable, fmt.Sprintf("%s, and it has %s", wishes[j], valuesOf([]candidate{c}, wishes[j].Key)))
 		} else if t.Offerings = c.available(allowed); len(t.Offerings) == 0 {
 			t.Excluded = c.unavailable(allowed)
+		} else {
+			t.Unavailable = c.closed(allowed, class)
 		}
 		types[i] = t
 	}
@@ -94,6 +105,16 @@ func (c candidate) available(allowed scheduling.Requirements) []Offering {
 	}
 	slices.SortStableFunc(offerings, func(a, b Offering) int { return cmp.Compare(a.HourlyCost, b.HourlyCost) })
 	return offerings
+}
+
+func (c candidate) closed(allowed scheduling.Requirements, class *v1.EC2NodeClass) (closed []Unavailable) {
+	for i, offer := range c.model.Offers {
+		inClass := slices.ContainsFunc(class.Status.Subnets, func(s v1.Subnet) bool { return s.Zone == offer.Zone.Name })
+		if offer.Excluded != "" && inClass && offering.Allows(allowed, c.Offerings[i]) {
+			closed = append(closed, Unavailable{Zone: offer.Zone.Name, CapacityType: offer.Market, Reason: offer.Excluded})
+		}
+	}
+	return closed
 }
 
 // unavailable gives the reason for a type with nothing available. A zone without subnets is the dullest one.

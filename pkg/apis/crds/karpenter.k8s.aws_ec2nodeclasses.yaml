@@ -1061,14 +1061,15 @@ spec:
                       max:
                         description: |-
                           Max is the size at which the volume stops growing. It is a whole number of Gi,
-                          G, Ti or T, up to 59000Gi, 64000G, 58Ti or 64T.
-                        pattern: ^(([1-9][0-9]{0,3}|[1-4][0-9]{4}|5[0-8][0-9]{3}|59000)Gi|([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-3][0-9]{3}|64000)G|([1-9]|[1-4][0-9]|5[0-8])Ti|([1-9]|[1-5][0-9]|6[0-4])T)$
+                          G, Ti or T, up to 59000Gi, 64000G, 58Ti or 64T, or a fraction such as 1.5Ti.
+                        pattern: ^(([1-9][0-9]{0,3}|[1-4][0-9]{4}|5[0-8][0-9]{3}|59000)Gi|([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-3][0-9]{3}|64000)G|([1-9]|[1-4][0-9]|5[0-8])Ti|([1-9]|[1-5][0-9]|6[0-4])T|[1-9]\.[0-9]{1,3}(Ti|T))$
                         type: string
                       perVCPU:
                         description: |-
                           PerVCPU is added to the volume's configured or default size for each vCPU. It
-                          is a whole number of Mi, M, Gi or G, up to 9999, or of Ti or T, up to 9.
-                        pattern: ^([1-9][0-9]{0,3}(Mi|M|Gi|G)|[1-9](Ti|T))$
+                          is a whole number of Mi, M, Gi or G, up to 9999, or of Ti or T, up to 9,
+                          or a fraction under 10Gi or 10G, such as 0.5Gi.
+                        pattern: ^([1-9][0-9]{0,3}(Mi|M|Gi|G)|[0-9]\.[0-9]{1,3}(Gi|G)|[1-9](Ti|T))$
                         type: string
                     required:
                     - max

@@ -9,6 +9,7 @@ func TestValidTenonFieldsAreAdmitted(t *testing.T) {
 		`tenon: {podNetworking: {mode: Overlay}}`,
 		`tenon: {volumeSize: {perVCPU: 1024Mi, max: 1024Gi}}`,
 		`tenon: {volumeSize: {perVCPU: 9000G, max: 64T}}`,
+		`tenon: {volumeSize: {perVCPU: 0.5Gi, max: 1.5Ti}}`,
 		`tenon: {subnets: {minFreeIPs: 64}}`,
 		`tenon: {spot: {}}`,
 		`tenon: {spot: {allocationStrategy: capacity-optimized, minDiscountPercent: 30, avoidInterruptedFor: 24h}}`,

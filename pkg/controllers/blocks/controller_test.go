@@ -137,14 +137,14 @@ func TestBlocksInStatus(t *testing.T) {
 func ownBlocksWidestFirst(f *fixture) {
 	f.availability.Flagged("m5.large", "a")
 	f.block(
-		offering.Scope{Zone: "b"}, offering.Scope{ZoneID: "az2"}, offering.Scope{Subnet: "subnet-2"}, offering.Scope{ClassHash: "theirs"},
+		offering.Scope{Zone: "b"}, offering.Scope{ZoneID: "az2"}, offering.Scope{Subnet: "subnet-2"}, offering.Scope{Class: "theirs"},
 		offering.Scope{PlacementGroup: "pg-1", Zone: "a"}, offering.Scope{InstanceType: "a1.large"},
 	)
 	f.report(0)
 
 	f.block(
 		offering.Scope{InstanceType: "m5.large", Zone: "a", Market: offering.Spot}, offering.Scope{Family: "m5", Zone: "a", MinVCPUs: 4},
-		offering.Scope{Subnet: "subnet-1"}, offering.Scope{Quota: "Standard", Market: offering.OnDemand}, offering.Scope{ClassHash: "ours"},
+		offering.Scope{Subnet: "subnet-1"}, offering.Scope{Quota: "Standard", Market: offering.OnDemand}, offering.Scope{Class: offering.ClassKey(f.class)},
 	)
 	var want v1.TenonStatus
 	for _, scope := range []string{"every offering", "on-demand quota class Standard", "every offering in subnet-1", "family m5 in a from 4 vCPUs up", "spot m5.large in a"} {

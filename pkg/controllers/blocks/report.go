@@ -35,7 +35,7 @@ func concerns(s offering.Scope, class *v1.EC2NodeClass, view *offering.View) boo
 			return false
 		}
 	}
-	return admits(s.ClassHash, class.Annotations[v1.AnnotationHash]) && admits(s.PlacementGroup, view.Placement.ID) &&
+	return admits(s.Class, offering.ClassKey(class)) && admits(s.PlacementGroup, view.Placement.ID) &&
 		slices.ContainsFunc(class.Status.Subnets, func(subnet v1.Subnet) bool {
 			return admits(s.Subnet, subnet.ID) && admits(s.Zone, subnet.Zone) && admits(s.ZoneID, subnet.ZoneID)
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -138,7 +139,10 @@ func TestOlderCRDIsReportedAndStillWorks(t *testing.T) {
 	var current *apiextensionsv1.JSONSchemaProps
 	install(func(schema *apiextensionsv1.JSONSchemaProps) {
 		current = schema.DeepCopy()
-		delete(schema.Properties["spec"].Properties, "tenon")
+		spec := schema.Properties["spec"]
+		delete(spec.Properties, "tenon")
+		spec.XValidations = slices.DeleteFunc(spec.XValidations, func(r apiextensionsv1.ValidationRule) bool { return strings.Contains(r.Rule, "self.tenon") })
+		schema.Properties["spec"] = spec
 		delete(schema.Properties["status"].Properties, "tenon")
 	}, false)
 	defer install(func(schema *apiextensionsv1.JSONSchemaProps) { *schema = *current }, true)

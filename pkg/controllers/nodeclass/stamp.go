@@ -28,13 +28,15 @@ const parallelPatches = 16
 // any leader that finds it starts the takeover again.
 func (c *Controller) stamp(ctx context.Context, class *v1.EC2NodeClass) error {
 	stored, caBundle := class.DeepCopy(), c.deps.CABundle()
-	takeover := class.Annotations[v1.AnnotationHashVersion] != v1.HashVersion
+	version := class.Annotations[v1.AnnotationHashVersion]
+	takeover := version != v1.HashVersion
 
 	controllerutil.AddFinalizer(class, v1.TerminationFinalizer)
 	metav1.SetMetaDataAnnotation(&class.ObjectMeta, v1.AnnotationHash, class.Spec.Hash(caBundle))
 	class.Annotations[v1.AnnotationFieldHashes] = class.Spec.FieldHashes(caBundle)
 	class.Annotations[v1.AnnotationHashVersion] = v1.HashVersion
-	if err := c.updateHold(class, takeover); err != nil {
+	// `kubectl replace` drops the annotations and keeps the status, and is no reason to hold images back.
+	if err := c.updateHold(class, takeover && version != ""); err != nil {
 		return err
 	}
 
@@ -123,9 +125,8 @@ func (c *Controller) claimEvents() handler.EventHandler {
 
 func classOf(object client.Object) (reconcile.Request, bool) {
 	claim, ok := object.(*karpv1.NodeClaim)
-	if !ok || claim.Spec.NodeClassRef == nil {
+	if !ok || !v1.Refers(claim.Spec.NodeClassRef) {
 		return reconcile.Request{}, false
 	}
-	ref := claim.Spec.NodeClassRef
-	return reconcile.Request{NamespacedName: types.NamespacedName{Name: ref.Name}}, ref.Group == v1.Group && ref.Kind == v1.Kind
+	return reconcile.Request{NamespacedName: types.NamespacedName{Name: claim.Spec.NodeClassRef.Name}}, true
 }

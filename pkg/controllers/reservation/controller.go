@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/internal/loop"
@@ -145,12 +145,12 @@ func (c *Controller) annotate(ctx context.Context, claim *karpv1.NodeClaim, id s
 
 // demote relabels the Node before the claim, whose labels are what brings us back after a failure.
 func (c *Controller) demote(ctx context.Context, claim *karpv1.NodeClaim) error {
-	var nodes corev1.NodeList
-	if err := c.client.List(ctx, &nodes, client.MatchingFields{"spec.providerID": claim.Status.ProviderID}); err != nil {
-		return fmt.Errorf("listing nodes: %w", err)
+	nodes, err := nodeclaim.AllNodesForNodeClaim(ctx, c.client, claim)
+	if err != nil {
+		return err
 	}
-	for n := range nodes.Items {
-		if err := c.client.Patch(ctx, &nodes.Items[n], demotion); client.IgnoreNotFound(err) != nil {
+	for _, node := range nodes {
+		if err := c.client.Patch(ctx, node, demotion); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -23,12 +23,12 @@ const (
 	// ReasonInvalidBootValue means that a label, taint, kubelet setting or fact
 	// about the cluster cannot be given to a node.
 	ReasonInvalidBootValue = "InvalidBootValue"
-	// ReasonUserDataTooLarge means that the user data exceeds MaxUserData.
+	// ReasonUserDataTooLarge means that the user data exceeds maxUserData.
 	ReasonUserDataTooLarge = "UserDataSizeLimitExceeded"
 )
 
-// MaxUserData is EC2's limit on user data, in bytes before base64.
-const MaxUserData = 16384
+// maxUserData is EC2's limit on user data, in bytes before base64.
+const maxUserData = 16384
 
 // Family is one kind of node image. Every error it returns is a *v1.Problem.
 type Family interface {
@@ -46,7 +46,7 @@ type Family interface {
 	// Check reports user data that the node would refuse or misread.
 	Check(*v1.EC2NodeClassSpec) error
 	// UserData renders a node's user data, ready for base64. Data over
-	// MaxUserData is compressed if the node can read it so.
+	// maxUserData is compressed if the node can read it so.
 	UserData(Boot) ([]byte, error)
 }
 

@@ -252,7 +252,7 @@ func TestOversizedDataIsCompressedWhereTheNodeReadsGzip(t *testing.T) {
 	} {
 		raw, err := For(name).UserData(boot(data))
 		must(t, err)
-		if len(raw) > MaxUserData {
+		if len(raw) > maxUserData {
 			t.Errorf("%s: %d bytes", name, len(raw))
 		}
 		contains(t, render(t, name, boot(data)), long)
@@ -281,15 +281,15 @@ func TestDataThatCannotFitSaysByHowMuch(t *testing.T) {
 				t.Fatalf("no figures in %q", err)
 			}
 			size, _ := strconv.Atoi(m[1])
-			equal(t, strconv.Itoa(size-MaxUserData), m[2])
+			equal(t, strconv.Itoa(size-maxUserData), m[2])
 		}
 	}
 }
 
 func TestTheSizeLimitIsInclusive(t *testing.T) {
 	for _, name := range []v1.AMIFamily{v1.AMIFamilyWindows2022, v1.AMIFamilyCustom} {
-		room := MaxUserData - len(render(t, name, boot("x"))) + 1
-		equal(t, MaxUserData, len(render(t, name, boot(strings.Repeat("x", room)))))
+		room := maxUserData - len(render(t, name, boot("x"))) + 1
+		equal(t, maxUserData, len(render(t, name, boot(strings.Repeat("x", room)))))
 		_, err := For(name).UserData(boot(strings.Repeat("x", room+1)))
 		wantProblem(t, err, ReasonUserDataTooLarge, "16385 bytes, 1 over", string(name))
 	}

@@ -9,9 +9,9 @@ import (
 
 // fit returns data if EC2 will take it.
 func fit(data []byte, family v1.AMIFamily) ([]byte, error) {
-	if over := len(data) - MaxUserData; over > 0 {
+	if over := len(data) - maxUserData; over > 0 {
 		return nil, v1.Problemf(ReasonUserDataTooLarge,
-			"user data is %d bytes, %d over EC2's limit of %d, and is not compressed for the %s family", len(data), over, MaxUserData, family)
+			"user data is %d bytes, %d over EC2's limit of %d, and is not compressed for the %s family", len(data), over, maxUserData, family)
 	}
 	return data, nil
 }
@@ -19,7 +19,7 @@ func fit(data []byte, family v1.AMIFamily) ([]byte, error) {
 // compressToFit returns data, in gzip if it is too large otherwise. What fits is
 // left readable for people who look at a launch template.
 func compressToFit(data []byte) ([]byte, error) {
-	if len(data) <= MaxUserData {
+	if len(data) <= maxUserData {
 		return data, nil
 	}
 	// The level is valid and the writer is memory, so nothing here can fail.
@@ -27,9 +27,9 @@ func compressToFit(data []byte) ([]byte, error) {
 	w, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression)
 	_, _ = w.Write(data)
 	_ = w.Close()
-	if over := compressed.Len() - MaxUserData; over > 0 {
+	if over := compressed.Len() - maxUserData; over > 0 {
 		return nil, v1.Problemf(ReasonUserDataTooLarge,
-			"user data is %d bytes once compressed (%d before), %d over EC2's limit of %d", compressed.Len(), len(data), over, MaxUserData)
+			"user data is %d bytes once compressed (%d before), %d over EC2's limit of %d", compressed.Len(), len(data), over, maxUserData)
 	}
 	return compressed.Bytes(), nil
 }

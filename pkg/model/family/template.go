@@ -87,7 +87,7 @@ func renderTemplate(b Boot) ([]byte, error) {
 func templateProblem(err error) error {
 	if errors.Is(err, userdata.ErrTooLarge) {
 		return v1.Problemf(ReasonUserDataTooLarge,
-			"spec.tenon.userDataTemplate gives more than %d bytes, and EC2's limit is %d", userdata.MaxRendered, MaxUserData)
+			"spec.tenon.userDataTemplate gives more than %d bytes, and EC2's limit is %d", userdata.MaxRendered, maxUserData)
 	}
 	return v1.Problemf(ReasonInvalidTemplate, "spec.tenon.userDataTemplate, %v", err)
 }

@@ -113,25 +113,6 @@ func New(req Request) (*Plan, error) {
 	return plan, nil
 }
 
-// Probe plans an on-demand launch of one type in every subnet of the class, whatever is blocked just now. Dry runs
-// and previews use it, so that they show what a launch would really send.
-func Probe(req Request, t *offering.Type) (*Plan, error) {
-	plan, err := assemble(req, requirementsOf(req.Claim), []choice{{
-		Type: t, Offer: &offering.Offer{Market: offering.OnDemand, Zone: &offering.Zone{Subnets: []string{""}}},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	group := &plan.Groups[0]
-	group.Overrides = nil
-	for _, subnet := range req.Class.Status.Subnets {
-		if slices.Contains(t.Node.Machine.Zones, subnet.Zone) {
-			group.Overrides = append(group.Overrides, Override{Type: t, Zone: subnet.Zone, SubnetID: subnet.ID})
-		}
-	}
-	return plan, nil
-}
-
 func requirementsOf(claim *karpv1.NodeClaim) scheduling.Requirements {
 	return scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 }
@@ -141,7 +122,7 @@ func assemble(req Request, requirements scheduling.Requirements, choices []choic
 		Market:      choices[0].Market,
 		Kind:        kindOf(choices[0].Reservation),
 		Prioritized: req.Claim.Annotations[v1alpha1.PriceOverlayAppliedAnnotationKey] != "" || reordered(req.Class, choices),
-		Tags:        Tags(req.Cluster.Name, req.Class, req.Claim.Labels[karpv1.NodePoolLabelKey]),
+		Tags:        baseTags(req.Cluster.Name, req.Class, req.Claim.Labels[karpv1.NodePoolLabelKey]),
 	}
 	plan.setSpotStrategy(req.Class.Spec.Extras().Spot)
 	plan.tagFromLabels(req)
@@ -190,9 +171,9 @@ func (p *Plan) Find(instanceType, zone string) (*Override, *Template) {
 	return nil, nil
 }
 
-// Tags returns the tags of everything that a launch creates. The standard IAM policy wants the pool's key even
+// baseTags returns the tags of everything that a launch creates. The standard IAM policy wants the pool's key even
 // when there is no pool.
-func Tags(cluster string, class *v1.EC2NodeClass, pool string) map[string]string {
+func baseTags(cluster string, class *v1.EC2NodeClass, pool string) map[string]string {
 	tags := make(map[string]string, len(class.Spec.Tags)+4)
 	maps.Copy(tags, class.Spec.Tags)
 	tags[v1.TagCluster(cluster)] = "owned"

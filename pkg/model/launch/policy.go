@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
@@ -15,7 +16,7 @@ import (
 const enoughPools = 2
 
 func withoutInterrupted(choices []choice) []choice {
-	if calm := lo.Filter(choices, func(c choice, _ int) bool { return c.Interrupted == "" }); len(calm) >= enoughPools {
+	if calm := lo.Filter(choices, func(c choice, _ int) bool { return !c.Interrupted }); len(calm) >= enoughPools {
 		return calm
 	}
 	return choices
@@ -35,7 +36,7 @@ func reordered(class *v1.EC2NodeClass, choices []choice) bool {
 		return false
 	}
 	for i, c := range choices {
-		if c.Declared {
+		if c.Declared || c.price != c.Hourly { // the latter by an overlay, which the core does not note on a static claim
 			return true
 		}
 		// EC2 may break a tie in list price either way, so that agrees only with a tie in cost.
@@ -63,7 +64,9 @@ func (p *Plan) setSpotStrategy(policy *v1.SpotPolicy) {
 // tagFromLabels adds the tags whose values the claim's labels give. Admission keeps them off our own keys.
 func (p *Plan) tagFromLabels(req Request) {
 	for key, label := range req.Class.Spec.Extras().TagsFromLabels {
-		if value, ok := req.Claim.Labels[string(label)]; ok {
+		if label == karpv1.CapacityTypeLabelKey {
+			p.Tags[key] = string(p.Market)
+		} else if value, ok := req.Claim.Labels[string(label)]; ok {
 			p.Tags[key] = value
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/node"
 )
 
@@ -23,9 +24,12 @@ type Scope struct {
 	// Subnet closes one subnet. Its zone stays open while the class has another there.
 	Subnet         string
 	PlacementGroup string
-	// ClassHash confines the block to classes with this drift hash, so that an edit lifts it.
-	ClassHash string
+	// Class confines the block to the class with this ClassKey.
+	Class string
 }
+
+// ClassKey names a class as it is now, so that any edit lifts the blocks that are confined to it.
+func ClassKey(class *v1.EC2NodeClass) string { return fmt.Sprint(class.UID, "/", class.Generation) }
 
 func (s Scope) String() string {
 	var parts []string
@@ -55,8 +59,8 @@ type Block struct {
 	Soft bool
 }
 
-// Explain is the block as a reason for people.
-func (b *Block) Explain() string {
+// explain is the block as a reason for people.
+func (b *Block) explain() string {
 	return fmt.Sprintf("%s is blocked until %s: %s", b.Scope, b.Until.UTC().Format(time.RFC3339), b.Cause)
 }
 
@@ -66,7 +70,7 @@ func CompareBlocks(a, b *Block) int {
 		b.Until.Compare(a.Until), cmp.Compare(a.InstanceType, b.InstanceType), cmp.Compare(a.Family, b.Family),
 		cmp.Compare(a.Quota, b.Quota), cmp.Compare(a.MinVCPUs, b.MinVCPUs), cmp.Compare(a.Market, b.Market),
 		cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.ZoneID, b.ZoneID), cmp.Compare(a.Subnet, b.Subnet),
-		cmp.Compare(a.PlacementGroup, b.PlacementGroup), cmp.Compare(a.ClassHash, b.ClassHash),
+		cmp.Compare(a.PlacementGroup, b.PlacementGroup), cmp.Compare(a.Class, b.Class),
 	)
 }
 
@@ -76,14 +80,14 @@ type target struct {
 	market         Market
 	zone           Zone
 	placementGroup string
-	classHash      string
+	class          string
 }
 
 func (s Scope) covers(t target) bool {
 	return s.Subnet == "" && s.MinVCPUs <= t.machine.VCPUs &&
 		matches(s.InstanceType, t.machine.Name) && matches(s.Family, t.machine.Family) &&
 		matches(s.Market, t.market) && matches(s.Zone, t.zone.Name) && matches(s.ZoneID, t.zone.ID) &&
-		matches(s.PlacementGroup, t.placementGroup) && matches(s.ClassHash, t.classHash) &&
+		matches(s.PlacementGroup, t.placementGroup) && matches(s.Class, t.class) &&
 		(s.Quota == "" || s.Quota == QuotaOf(t.machine))
 }
 
@@ -112,8 +116,8 @@ func NewBlocks(blocks ...*Block) *Blocks {
 		default:
 			set.broad = append(set.broad, b)
 		}
-		if b.ClassHash != "" {
-			set.classes[b.ClassHash] = true
+		if b.Class != "" {
+			set.classes[b.Class] = true
 		}
 		if set.expiry.IsZero() || b.Until.Before(set.expiry) {
 			set.expiry = b.Until
@@ -128,8 +132,8 @@ func (s *Blocks) All() []*Block { return s.all }
 // Stale reports whether any block has run out.
 func (s *Blocks) Stale(now time.Time) bool { return len(s.all) > 0 && !now.Before(s.expiry) }
 
-// SinglesOut reports whether any block is confined to classes with this hash.
-func (s *Blocks) SinglesOut(classHash string) bool { return s.classes[classHash] }
+// SinglesOut reports whether any block is confined to the class with this ClassKey.
+func (s *Blocks) SinglesOut(class string) bool { return s.classes[class] }
 
 // find returns a hard block that covers the target, or else a soft one, or nil.
 func (s *Blocks) find(t target) *Block {

@@ -23,8 +23,8 @@ type Inputs struct {
 	Placement    PlacementGroup
 	Prices       *price.Table
 	Blocks       *Blocks
-	// ClassHash matters only to blocks that single out a class.
-	ClassHash string
+	// Class is a ClassKey. It matters only to blocks that single out a class.
+	Class string
 
 	Policy Policy
 	// Cramped are the IDs of the subnets with fewer than Policy.MinFreeIPs.
@@ -95,7 +95,7 @@ func (b *builder) addSubnets() {
 			b.classZones = append(b.classZones, z.Name)
 		}
 		if block := b.Blocks.subnets[subnet.ID]; block != nil {
-			z.closed = block.Explain()
+			z.closed = block.explain()
 		} else if slices.Contains(b.Cramped, subnet.ID) {
 			z.closed = b.Policy.cramped(subnet.ID)
 		} else {
@@ -174,14 +174,14 @@ func (r *Reservation) unusable() string {
 }
 
 func (b *builder) applyBlocks(o *Offer, m *node.Machine) {
-	block := b.Blocks.find(target{m, o.Market, *o.Zone, b.Placement.ID, b.ClassHash})
+	block := b.Blocks.find(target{m, o.Market, *o.Zone, b.Placement.ID, b.Class})
 	switch {
 	case block == nil:
 	case block.Soft:
 		o.Avoid = true
 	default:
 		if _, ok := b.explained[block]; !ok {
-			b.explained[block] = block.Explain()
+			b.explained[block] = block.explain()
 		}
 		o.Excluded = b.explained[block]
 	}

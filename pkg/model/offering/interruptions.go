@@ -40,11 +40,12 @@ func (h *Interruptions) With(instanceType, zone string, now time.Time) *Interrup
 	return next
 }
 
-// avoid returns until when to avoid a pool, which may be long past, and how many interruptions led to that.
-func (h *Interruptions) avoid(pool spotPool, first time.Duration) (until time.Time, strikes int) {
+// avoid returns until when to avoid a pool, which may be long past.
+func (h *Interruptions) avoid(pool spotPool, first time.Duration) (until time.Time) {
 	if h == nil {
-		return time.Time{}, 0
+		return time.Time{}
 	}
+	strikes := 0
 	for _, at := range h.times[pool] {
 		if at.After(until.Add(probation)) {
 			strikes = 0
@@ -52,5 +53,5 @@ func (h *Interruptions) avoid(pool spotPool, first time.Duration) (until time.Ti
 		until = at.Add(first << strikes)
 		strikes++
 	}
-	return until, strikes
+	return until
 }

@@ -63,25 +63,30 @@ func (b *builder) tooDear(n *node.Node, z *Zone) string {
 		return ""
 	}
 	quote, _ := b.Prices.Spot(n.Machine, z.Name)
+	costs := "costs"
+	if !b.Prices.KnowsSpot() {
+		const bestCase = 0.1 // AWS promises a saving of "up to 90%"
+		quote.Hourly, costs = bestCase*quote.Hourly, "costs at least"
+	}
 	spot := b.discounts.apply(quote.Hourly, n, Spot, z)
 	onDemand := b.discounts.apply(b.Prices.OnDemand(n.Machine).Hourly, n, OnDemand, z)
 	const rounding = 1e-9
 	if 100*(1-spot/onDemand)+rounding >= float64(b.Policy.MinSpotDiscount) {
 		return ""
 	}
-	return fmt.Sprintf("spot costs %.4f and on-demand %.4f, which saves less than the %d%% of tenon.spot.minDiscountPercent", spot, onDemand, b.Policy.MinSpotDiscount)
+	return fmt.Sprintf("spot %s %.4f and on-demand %.4f, which saves less than the %d%% of tenon.spot.minDiscountPercent", costs, spot, onDemand, b.Policy.MinSpotDiscount)
 }
 
-// interrupted says why launches avoid a spot pool, or returns "".
-func (b *builder) interrupted(m *node.Machine, zone string) string {
-	until, strikes := b.Interruptions.avoid(spotPool{m.Name, zone}, b.Policy.AvoidInterruptedFor)
+// interrupted reports whether launches avoid a spot pool.
+func (b *builder) interrupted(m *node.Machine, zone string) bool {
+	until := b.Interruptions.avoid(spotPool{m.Name, zone}, b.Policy.AvoidInterruptedFor)
 	if !b.Now.Before(until) {
-		return ""
+		return false
 	}
 	if b.expiry.IsZero() || until.Before(b.expiry) {
 		b.expiry = until
 	}
-	return fmt.Sprintf("avoided until %s by tenon.spot.avoidInterruptedFor; recent interruptions: %d", until.UTC().Format(time.RFC3339), strikes)
+	return true
 }
 
 // cost is what a node costs an hour, given its instance's list price.

@@ -56,8 +56,8 @@ type Offer struct {
 	Declared bool
 	// Avoid asks a launch to take another offer while there is one.
 	Avoid bool
-	// Interrupted, unless empty, says why a launch takes other spot pools while there are enough.
-	Interrupted string
+	// Interrupted asks a launch to take other spot pools while there are enough.
+	Interrupted bool
 	// Excluded says why the offer cannot be launched. It is empty if it can.
 	Excluded string
 }

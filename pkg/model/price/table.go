@@ -93,6 +93,9 @@ func (t *Table) Spot(m *node.Machine, zone string) (Quote, bool) {
 	return Quote{Hourly: hourly}, ok
 }
 
+// KnowsSpot reports whether there is any spot price at all.
+func (t *Table) KnowsSpot() bool { return len(t.known.Spot) > 0 }
+
 func (t *Table) estimate(m *node.Machine) float64 {
 	// The other sizes of a family are the best guide, where price follows vCPUs.
 	if rate, ok := t.perVCPU[m.Family]; ok && !m.Accelerated() && !m.Burstable && m.VCPUs > 0 {

@@ -215,6 +215,9 @@ func (s *step) withoutFallback(offers []Image, last *v1.ImageRollout, lost strin
 		}
 	}
 	if len(offers) == 0 {
+		if lost != "" {
+			s.note(ReasonNoEligibleImage, "%s, and the selectors give no image to take its place", lost)
+		}
 		return nil, nil
 	}
 	target, oldEnough := s.target(offers, nil)

@@ -125,7 +125,13 @@ func spotPool(instanceType, zone string) offering.Scope {
 func (p *Provider) Interrupted(instanceType, zone string) {
 	if instanceType != "" && zone != "" {
 		p.Change(func(c Changes) {
-			c.Block(spotPool(instanceType, zone), "a spot instance was interrupted")
+			const cause = "a spot instance was interrupted"
+			pool := spotPool(instanceType, zone)
+			c.Block(pool, cause)
+			// Unlike a second refusal, a second warning is news.
+			if e := c.entries[key{Scope: pool}]; e.block.Until.Before(c.now.Add(firstBlock)) {
+				c.entries[key{Scope: pool}] = entry{&offering.Block{Scope: pool, Cause: cause, Until: c.now.Add(firstBlock)}, e.repeats}
+			}
 			p.history.Store(p.history.Load().With(instanceType, zone, c.now))
 		})
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/karpenter-tenon/tenon/pkg/awsclient"
 	"github.com/karpenter-tenon/tenon/pkg/model/family"
 )
 
@@ -88,7 +89,8 @@ func (p *Provider) Facts(ctx context.Context, f family.Family) (family.Cluster, 
 			facts.ServiceCIDR = cmp.Or(aws.ToString(network.ServiceIpv4Cidr), aws.ToString(network.ServiceIpv6Cidr))
 		}
 	}
-	if facts.ServiceCIDR == "" && traits.NeedsServiceCIDR {
+	// Windows can do without, by a guess that the node would keep. That is for when EKS will never tell.
+	if facts.ServiceCIDR == "" && (traits.NeedsServiceCIDR || awsclient.Passes(err)) {
 		return facts, fmt.Errorf("finding the service CIDR: %w", cmp.Or(err, ErrNoServiceCIDR))
 	}
 	return facts, nil

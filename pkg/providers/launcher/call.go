@@ -73,7 +73,7 @@ func (l *Launcher) send(ctx context.Context, fleet instance.Fleet, mayHaveArrive
 			return reply, nil
 		}
 		mayHaveArrived = mayHaveArrived || class == awsclient.Transient || class == awsclient.TokenUsed
-		passing := class == awsclient.Transient || class == awsclient.Throttled
+		passing := awsclient.Passes(err)
 		switch {
 		case passing && attempt < sendAttempts && ctx.Err() == nil:
 			pause(ctx, attempt)

@@ -109,7 +109,9 @@ func (l *Launcher) Launch(ctx context.Context, claim *karpv1.NodeClaim, class *v
 		}
 	}
 	launched, err := l.launch(awsclient.Urgent(ctx), ticket{claim: claim, class: class})
-	if err != nil {
+	if err == nil {
+		l.setbacks.Delete(string(claim.UID))
+	} else {
 		pause := 500 * time.Millisecond << min(last.count, 4)
 		l.setbacks.SetDefault(string(claim.UID), setback{err, last.count + 1, l.deps.Clock.Now().Add(pause)})
 	}

@@ -2,6 +2,8 @@ package launcher
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
@@ -38,7 +40,8 @@ func (l *Launcher) learn(fleet instance.Fleet, reply instance.Reply, class *v1.E
 	}
 	l.deps.Availability.Change(func(changes availability.Changes) {
 		lesson := lesson{
-			Launcher: l, changes: changes, fleet: fleet, classHash: class.Annotations[v1.AnnotationHash], refused: refused,
+			Launcher: l, changes: changes, fleet: fleet, class: offering.ClassKey(class), refused: refused,
+			launched:   reply.Instances,
 			widespread: fleet.Plan.Truncated && len(reply.Instances) == 0,
 		}
 		for _, failure := range reply.Failures {
@@ -53,10 +56,11 @@ func (l *Launcher) learn(fleet instance.Fleet, reply instance.Reply, class *v1.E
 
 type lesson struct {
 	*Launcher
-	changes   availability.Changes
-	fleet     instance.Fleet
-	classHash string
-	refused   bool
+	changes  availability.Changes
+	fleet    instance.Fleet
+	class    string
+	refused  bool
+	launched []instance.Instance
 	// widespread means that a full fleet got nothing, and that many more types wait behind it.
 	widespread bool
 }
@@ -73,13 +77,13 @@ func (l lesson) from(failure instance.Failure) step {
 	case awsclient.NoSpotRole:
 		l.changes.Block(offering.Scope{Market: offering.Spot}, cause)
 	case awsclient.AccountQuota:
-		l.changes.Until(offering.Scope{ClassHash: l.classHash}, cause, l.deps.Clock.Now().Add(time.Minute))
+		l.changes.Until(offering.Scope{Class: l.class}, cause, l.deps.Clock.Now().Add(time.Minute))
 	case awsclient.Denied:
 		if l.refused || failure.Override == nil {
 			return giveUp
 		}
 		// An organisation's policy may object to the type or to something in the class, so others keep the type.
-		l.changes.Block(offering.Scope{InstanceType: failure.Override.Type.Name, Zone: failure.Override.Zone, ClassHash: l.classHash}, cause)
+		l.changes.Block(offering.Scope{InstanceType: failure.Override.Type.Name, Zone: failure.Override.Zone, Class: l.class}, cause)
 	case awsclient.NoCapacity, awsclient.NotSold, awsclient.SpreadFull, awsclient.SubnetFull, awsclient.ReservationFull, awsclient.VCPUQuota:
 		for _, group := range l.fleet.Plan.Groups {
 			for i := range group.Overrides {
@@ -107,10 +111,14 @@ func (l lesson) blockPool(class awsclient.Class, cause string, o *launch.Overrid
 	case class == awsclient.VCPUQuota:
 		l.changes.Block(offering.Scope{Quota: offering.QuotaOf(machine), Market: template.Market, MinVCPUs: machine.VCPUs}, cause)
 	case class == awsclient.NotSold:
-		l.changes.Block(offering.Scope{InstanceType: machine.Name, Zone: o.Zone, Market: template.Market, ClassHash: l.classHash}, cause)
+		l.changes.Block(offering.Scope{InstanceType: machine.Name, Zone: o.Zone, Market: template.Market, Class: l.class}, cause)
 	default:
 		pool := offering.Scope{InstanceType: machine.Name, Zone: o.Zone, Market: template.Market, PlacementGroup: template.PlacementGroup}
-		l.changes.Shortage(pool, machine, cause, l.widespread)
+		if slices.ContainsFunc(l.launched, func(i instance.Instance) bool { return strings.HasPrefix(i.Type, machine.Family+".") }) {
+			l.changes.Block(pool, cause) // the family has just shown that it has room
+		} else {
+			l.changes.Shortage(pool, machine, cause, l.widespread)
+		}
 	}
 }
 

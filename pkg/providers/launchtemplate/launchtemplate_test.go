@@ -114,11 +114,11 @@ func TestIPv6InterfaceAsksForPrefixesOrAnAddressButNeverBoth(t *testing.T) {
 	}
 }
 
-func TestDisksAreRoundedUpAndMayLackAnyField(t *testing.T) {
+func TestDisksAreRoundedUpAndThoseWithoutAVolumeLeftOut(t *testing.T) {
 	subject := template("class", "")
 	subject.Disks = []v1.BlockDeviceMapping{{}, {DeviceName: "/dev/xvdb"}, {EBS: &v1.BlockDevice{VolumeSize: new(resource.MustParse("50G")), IOPS: new(int64(0))}}}
 	disks := launchtemplate.Render(&subject, aws.Region).LaunchTemplateData.BlockDeviceMappings
-	if len(disks) != 3 || disks[1].Ebs != nil || *disks[2].Ebs.VolumeSize != 47 || disks[2].Ebs.Iops != nil {
+	if len(disks) != 1 || *disks[0].Ebs.VolumeSize != 47 || disks[0].Ebs.Iops != nil {
 		t.Errorf("disks: %+v", disks)
 	}
 }

@@ -53,7 +53,9 @@ func data(t *launch.Template, region string) *types.RequestLaunchTemplateData {
 		})
 	}
 	for _, mapping := range t.Disks {
-		d.BlockDeviceMappings = append(d.BlockDeviceMappings, disk(mapping))
+		if mapping.EBS != nil { // EC2 refuses a device with nothing behind it
+			d.BlockDeviceMappings = append(d.BlockDeviceMappings, disk(mapping.DeviceName, mapping.EBS))
+		}
 	}
 	for _, eni := range t.Interfaces {
 		d.NetworkInterfaces = append(d.NetworkInterfaces, networkInterface(t, eni))
@@ -83,23 +85,20 @@ func metadata(m v1.MetadataOptions, region string) *types.LaunchTemplateInstance
 	return options
 }
 
-func disk(mapping v1.BlockDeviceMapping) types.LaunchTemplateBlockDeviceMappingRequest {
-	request := types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: lo.EmptyableToPtr(mapping.DeviceName)}
-	if ebs := mapping.EBS; ebs != nil {
-		request.Ebs = &types.LaunchTemplateEbsBlockDeviceRequest{
-			DeleteOnTermination:      ebs.DeleteOnTermination,
-			Encrypted:                ebs.Encrypted,
-			Iops:                     lo.EmptyableToPtr(int32(aws.ToInt64(ebs.IOPS))),
-			Throughput:               lo.EmptyableToPtr(int32(aws.ToInt64(ebs.Throughput))),
-			KmsKeyId:                 lo.EmptyableToPtr(ebs.KMSKeyID),
-			SnapshotId:               lo.EmptyableToPtr(ebs.SnapshotID),
-			VolumeInitializationRate: ebs.VolumeInitializationRate,
-			VolumeType:               types.VolumeType(ebs.VolumeType),
-		}
-		if ebs.VolumeSize != nil {
-			const gib = 1 << 30
-			request.Ebs.VolumeSize = new(int32((ebs.VolumeSize.Value() + gib - 1) / gib))
-		}
+func disk(device string, ebs *v1.BlockDevice) types.LaunchTemplateBlockDeviceMappingRequest {
+	request := types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: lo.EmptyableToPtr(device), Ebs: &types.LaunchTemplateEbsBlockDeviceRequest{
+		DeleteOnTermination:      ebs.DeleteOnTermination,
+		Encrypted:                ebs.Encrypted,
+		Iops:                     lo.EmptyableToPtr(int32(aws.ToInt64(ebs.IOPS))),
+		Throughput:               lo.EmptyableToPtr(int32(aws.ToInt64(ebs.Throughput))),
+		KmsKeyId:                 lo.EmptyableToPtr(ebs.KMSKeyID),
+		SnapshotId:               lo.EmptyableToPtr(ebs.SnapshotID),
+		VolumeInitializationRate: ebs.VolumeInitializationRate,
+		VolumeType:               types.VolumeType(ebs.VolumeType),
+	}}
+	if ebs.VolumeSize != nil {
+		const gib = 1 << 30
+		request.Ebs.VolumeSize = new(int32((ebs.VolumeSize.Value() + gib - 1) / gib))
 	}
 	return request
 }

@@ -123,14 +123,14 @@ func TestInterruptedPoolIsAvoidedPastItsBlockAndThenForgiven(t *testing.T) {
 	r := newPolicyRig(t)
 	r.availability.Interrupted("m5.large", r.subnet.Zone)
 	r.clock.Step(4 * time.Minute)
-	if o := r.offer(); o.Excluded != "" || !strings.Contains(o.Interrupted, "avoidInterruptedFor") {
+	if o := r.offer(); o.Excluded != "" || !o.Interrupted {
 		t.Errorf("after the block: %+v", o)
 	}
 	if allocations := testing.AllocsPerRun(1000, func() { r.view() }); allocations > 0 {
 		t.Errorf("with every policy on, an unchanged view costs %v allocations", allocations)
 	}
 	r.clock.Step(time.Minute)
-	if o := r.offer(); o.Interrupted != "" {
+	if o := r.offer(); o.Interrupted {
 		t.Errorf("after the time: %+v", o)
 	}
 }

@@ -63,6 +63,7 @@ type classEntry struct {
 	nodes, places string
 	policy        offering.Policy
 	policyKey     string
+	class         string
 	cramped       crampedSubnets
 	view          viewKey
 	used          time.Time
@@ -85,7 +86,7 @@ type nodesEntry struct {
 type viewKey struct {
 	nodes, places, policy string
 	placement             offering.PlacementGroup
-	classHash             string
+	class                 string
 }
 
 // snapshots is all that a view takes from elsewhere.
@@ -164,7 +165,7 @@ func (p *Provider) viewOf(slot string, class *v1.EC2NodeClass) (*offering.View, 
 	}
 
 	in := offering.Inputs{
-		Subnets: class.Status.Subnets, Placement: key.placement, Prices: from.prices, Blocks: from.blocks, ClassHash: key.classHash,
+		Subnets: class.Status.Subnets, Placement: key.placement, Prices: from.prices, Blocks: from.blocks, Class: key.class,
 		Policy: p.classes[slot].policy, Cramped: strings.Fields(from.cramped), Interruptions: from.interruptions, Now: p.clock.Now(),
 	}
 	for _, r := range class.Status.CapacityReservations {
@@ -196,7 +197,7 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 	if e == nil || e.uid != class.UID || e.version != class.ResourceVersion {
 		e = &classEntry{uid: class.UID, version: class.ResourceVersion, nodes: node.Key(class), places: placesKey(&class.Status)}
 		e.policy = offering.PolicyOf(&class.Spec)
-		e.policyKey = e.policy.Key()
+		e.policyKey, e.class = e.policy.Key(), offering.ClassKey(class)
 		p.classes[slot] = e
 	}
 	key := viewKey{nodes: e.nodes, places: e.places, policy: e.policyKey}
@@ -206,8 +207,8 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 			return viewKey{}, fmt.Errorf("the placement group of EC2NodeClass %s %w", class.Name, ErrUnread)
 		}
 	}
-	if hash := class.Annotations[v1.AnnotationHash]; blocks.SinglesOut(hash) {
-		key.classHash = hash
+	if blocks.SinglesOut(e.class) {
+		key.class = e.class
 	}
 	e.view, e.used = key, p.clock.Now()
 	return key, nil

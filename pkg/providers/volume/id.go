@@ -15,8 +15,8 @@ var ErrNotEBS = errors.New("not an EBS volume")
 // The zone is optional, and slashes may be doubled or trail, as the in-tree plug-in allowed.
 var volumeID = regexp.MustCompile(`^(?:aws://[a-z0-9-]*/)?/*(vol-[0-9a-zA-Z]{1,32})/*$`)
 
-// ParseID returns the volume ID in vol-…, aws://zone/vol-… or aws:///vol-….
-func ParseID(s string) (string, error) {
+// parseID returns the volume ID in vol-…, aws://zone/vol-… or aws:///vol-….
+func parseID(s string) (string, error) {
 	m := volumeID.FindStringSubmatch(s)
 	if m == nil {
 		return "", fmt.Errorf("%.100q is not an EBS volume ID: want vol-<id>, aws://<zone>/vol-<id> or aws:///vol-<id>", s)
@@ -33,9 +33,9 @@ func IsDriver(name string) bool {
 func IDOf(spec *corev1.PersistentVolumeSpec) (string, error) {
 	switch {
 	case spec.AWSElasticBlockStore != nil:
-		return ParseID(spec.AWSElasticBlockStore.VolumeID)
+		return parseID(spec.AWSElasticBlockStore.VolumeID)
 	case spec.CSI != nil && IsDriver(spec.CSI.Driver) && !strings.HasPrefix(spec.CSI.VolumeHandle, "local-ebs://"):
-		return ParseID(spec.CSI.VolumeHandle)
+		return parseID(spec.CSI.VolumeHandle)
 	}
 	return "", ErrNotEBS
 }
