@@ -91,7 +91,7 @@ func (w noticeControllers) Register(ctx context.Context, m manager.Manager) erro
 		}, intake.Options{PollInterval: cfg.InstanceStatusInterval, Unmanaged: cfg.DrainUnmanagedNodes, DryRun: cfg.UnmanagedDryRun, Scope: scope}),
 		interruption.New(interruption.Dependencies{
 			Cache: cache, Writer: api, Ledgers: ledgers, Recorder: recorder, Clock: clock,
-			Pools: w.availability, ExhaustReservation: w.reservations.Exhaust, View: w.views.For,
+			Pools: w.availability, CloseReservation: w.reservations.Close, View: w.views.For,
 		}),
 	}
 	if cfg.drainsUnmanaged() {

@@ -90,8 +90,9 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 func spotDeadlineForATolerantPod(s stage) {
 	n := newTenant("tolerant", "r6a.large", v1.Interruption{Spot: v1.SpotDeadline})
 	n.podSpec().Tolerations = []corev1.Toleration{{Key: karpv1.DisruptedTaintKey, Operator: corev1.TolerationOpExists}}
+	n.app.Spec.Template.Annotations[kubelet.ShutdownAnnotation] = "10s" // longer than the core takes to end the instance
 	old := s.settle(n)
-	s.ok(s.Cloud.InterruptSpot(old.ID, 45*time.Second)) // too soon for the default grace, so the pod is due at once
+	s.ok(s.Cloud.InterruptSpot(old.ID, never))
 	s.WaitGone(old.pod)
 	wantEqual(s, "the pod's fate", s.fateOf(old.pod).Outcome, kubelet.Exited)
 }

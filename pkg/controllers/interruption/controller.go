@@ -53,9 +53,9 @@ type Dependencies struct {
 	Recorder events.Recorder
 	Clock    clock.PassiveClock
 	Pools    Pools
-	// ExhaustReservation stops launches into a capacity reservation.
-	ExhaustReservation func(id string)
-	View               func(*v1.EC2NodeClass) (*offering.View, error)
+	// CloseReservation stops launches into a capacity reservation.
+	CloseReservation func(id string)
+	View             func(*v1.EC2NodeClass) (*offering.View, error)
 }
 
 // Controller reconciles NodeClaims that have notices or are being drained.
@@ -117,7 +117,7 @@ func (c *Controller) respond(ctx context.Context, claim *karpv1.NodeClaim) (wait
 	if !response.Next.IsZero() {
 		wait = min(wait, response.Next.Sub(now))
 	}
-	if !response.Deadline.IsZero() && claim.Status.NodeName != "" {
+	if !response.Deadline.IsZero() {
 		again, err := c.deleteTolerantPods(ctx, claim)
 		return min(wait, again), err
 	}
@@ -147,7 +147,7 @@ func (c *Controller) avoidPool(claim *karpv1.NodeClaim, notices notice.Ledger) {
 	if r.Kind == notice.Spot {
 		c.deps.Pools.Interrupted(claim.Labels[corev1.LabelInstanceTypeStable], claim.Labels[corev1.LabelTopologyZone])
 	} else if id := claim.Labels[v1.LabelCapacityReservationID]; id != "" {
-		c.deps.ExhaustReservation(id)
+		c.deps.CloseReservation(id)
 	}
 }
 

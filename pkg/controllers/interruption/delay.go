@@ -10,7 +10,7 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
 
-// Delay keeps a drained instance alive for its class's minDelay, and for volumes that still have time to detach.
+// Delay keeps a drained instance alive for its class's minDelay, and for pods and volumes that still have time.
 type Delay struct {
 	Cache client.Reader
 	Clock clock.PassiveClock
@@ -22,5 +22,11 @@ func (d Delay) MayTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool,
 	if err != nil {
 		return false, err
 	}
-	return !d.Clock.Now().Before(notice.HoldUntil(claim, class.Spec.Interruption(), class.Spec.MinDelay())), nil
+	now := d.Clock.Now()
+	if now.Before(notice.Respond(notice.Read(claim.Annotations), class.Spec.Interruption(), now).Deadline) && now.Before(notice.Deadline(claim)) {
+		if pods, err := tolerantPods(ctx, d.Cache, claim); err != nil || len(pods) > 0 {
+			return false, err
+		}
+	}
+	return !now.Before(notice.HoldUntil(claim, class.Spec.Interruption(), class.Spec.MinDelay())), nil
 }

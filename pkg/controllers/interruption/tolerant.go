@@ -3,10 +3,10 @@ package interruption
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -15,29 +15,37 @@ import (
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
 
-// deleteTolerantPods keeps a deadline's promise to the pods that tolerate the core's taint, which its drain passes
-// over. DaemonSets stay, since volumes need them to unmount. It returns the wait until the next pod is due.
-func (c *Controller) deleteTolerantPods(ctx context.Context, claim *karpv1.NodeClaim) (wait time.Duration, err error) {
-	var pods corev1.PodList
-	if err := c.deps.Cache.List(ctx, &pods, client.MatchingFields{"spec.nodeName": claim.Status.NodeName}); err != nil {
-		return 0, fmt.Errorf("listing pods: %w", err)
+// tolerantPods returns the pods that the core's drain passes over, since they tolerate its taint. DaemonSets are left
+// out, as volumes need them to unmount; so are replacements that land on the same node, of which there is no end.
+func tolerantPods(ctx context.Context, cache client.Reader, claim *karpv1.NodeClaim) ([]corev1.Pod, error) {
+	if claim.Status.NodeName == "" || claim.DeletionTimestamp == nil {
+		return nil, nil
 	}
-	wait = review
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		if !podutils.ToleratesDisruptedNoScheduleTaint(pod) || !podutils.IsActive(pod) || podutils.IsOwnedByDaemonSet(pod) || podutils.IsOwnedByNode(pod) {
-			continue
-		}
+	var pods corev1.PodList
+	if err := cache.List(ctx, &pods, client.MatchingFields{"spec.nodeName": claim.Status.NodeName}); err != nil {
+		return nil, fmt.Errorf("listing pods: %w", err)
+	}
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return !podutils.ToleratesDisruptedNoScheduleTaint(&pod) || podutils.IsTerminal(&pod) ||
+			podutils.IsOwnedByDaemonSet(&pod) || podutils.IsOwnedByNode(&pod) || claim.DeletionTimestamp.Before(&pod.CreationTimestamp)
+	}), nil
+}
+
+// deleteTolerantPods keeps a deadline's promise to them: they go after the other pods, or in time for their grace.
+// It returns the wait until the next one is due.
+func (c *Controller) deleteTolerantPods(ctx context.Context, claim *karpv1.NodeClaim) (wait time.Duration, err error) {
+	pods, err := tolerantPods(ctx, c.deps.Cache, claim)
+	if err != nil {
+		return 0, err
+	}
+	wait, drained := review, claim.StatusConditions().IsTrue(karpv1.ConditionTypeDrained)
+	for i := range pods {
+		pod := &pods[i]
 		grace := time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second
-		due := notice.Deadline(claim).Add(-grace)
-		if left := due.Sub(c.deps.Clock.Now()); left > 0 {
+		if left := notice.Deadline(claim).Sub(c.deps.Clock.Now()) - grace; left > 0 && !drained {
 			wait = min(wait, left)
-			continue
-		}
-		// A replacement may land on the same node, and deleting that too would have no end.
-		if pod.CreationTimestamp.Before(claim.DeletionTimestamp) || pod.CreationTimestamp.Time.Before(due.Truncate(time.Second)) {
-			err := c.deps.Writer.Delete(ctx, pod, client.Preconditions{UID: &pod.UID})
-			if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		} else if pod.DeletionTimestamp == nil {
+			if err := c.deps.Writer.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
 				return 0, fmt.Errorf("deleting pod %s/%s: %w", pod.Namespace, pod.Name, err)
 			}
 		}

@@ -45,6 +45,12 @@ func (p *Provider) Exhaust(id string) {
 	p.update(func(available map[string]int) { available[id], p.lowered[id] = 0, p.clock.Now() })
 }
 
+// Close keeps launches out of a reservation that its owner is taking back. The places that our own nodes leave there,
+// and those that EC2 still reports, are about to go too.
+func (p *Provider) Close(id string) {
+	p.update(func(map[string]int) { p.closed[id] = p.clock.Now().Add(closeFor) })
+}
+
 // count takes EC2's figures, except that they may not undo a launch made while the call was under way.
 func (p *Provider) count(found []types.CapacityReservation, asked time.Time) {
 	p.update(func(available map[string]int) {
@@ -64,6 +70,10 @@ func (p *Provider) update(change func(available map[string]int)) {
 	before := p.counts.Load().available
 	after := maps.Clone(before)
 	change(after)
+	maps.DeleteFunc(p.closed, func(_ string, until time.Time) bool { return !p.clock.Now().Before(until) })
+	for id := range p.closed {
+		after[id] = 0
+	}
 	if !maps.Equal(before, after) {
 		p.counts.Store(&Counts{available: after})
 	}

@@ -27,6 +27,8 @@ const (
 	refreshInterval = time.Minute
 	// EC2 starts to terminate a capacity block's instances 30 minutes before its end. This leaves 10 to drain them.
 	expiryNotice = 40 * time.Minute
+	// closeFor outlasts a two-minute warning, after which EC2's count is true again.
+	closeFor = 3 * time.Minute
 )
 
 var kinds = map[types.CapacityReservationType]v1.ReservationType{
@@ -44,12 +46,13 @@ type Provider struct {
 
 	mu      sync.Mutex // orders the writers of counts
 	lowered map[string]time.Time
+	closed  map[string]time.Time // until when
 }
 
 // New returns a provider that asks EC2 about each distinct selector once a minute.
 func New(client *ec2.Client, clk clock.PassiveClock) *Provider {
 	p := &Provider{
-		ec2: client, clock: clk, lowered: map[string]time.Time{},
+		ec2: client, clock: clk, lowered: map[string]time.Time{}, closed: map[string]time.Time{},
 		answers: cache.New[[]types.CapacityReservation](clk, refreshInterval),
 	}
 	p.counts.Store(&Counts{available: map[string]int{}})

@@ -150,4 +150,12 @@ func TestCountsFollowLaunchesBetweenRefreshes(t *testing.T) {
 	}})
 	refresh()
 	expect("after a launch that overtook the refresh", 2)
+
+	f.Close(id)
+	f.Terminated(id)
+	refresh()
+	expect("while it is being reclaimed", 0)
+	refresh()
+	refresh()
+	expect("afterwards", 3)
 }
