@@ -92,17 +92,27 @@ func (d *doctor) launches(ctx context.Context) {
 		d.addf(Skip, "IAM", "launches cannot be tried: %v", cmp.Or(err, errors.New("the class launches only into reservations")))
 		return
 	}
-	plan, c, dry := plans[0], d.aws.EC2, aws.Bool(true)
-	request := launchtemplate.Render(&plan.Groups[0].Template, d.aws.Region)
+	c, dry := d.aws.EC2, aws.Bool(true)
+	request := launchtemplate.Render(&plans[0].Groups[0].Template, d.aws.Region)
 	request.DryRun = dry
 	d.permit(Fail, "ec2:CreateLaunchTemplate", outcome(c.CreateLaunchTemplate(ctx, request)))
 
 	if template := d.aTemplate(ctx, class, *request.LaunchTemplateName); template == "" {
 		d.addf(Skip, "IAM", "ec2:CreateFleet, RunInstances and DeleteLaunchTemplate and iam:PassRole can be tried only while the cluster has a launch template")
 	} else {
-		fleet := instance.Fleet{Plan: plan, Templates: []string{template}, Token: "dry-run", Count: 1}
-		d.permit(Fail, "ec2:CreateFleet", d.world.Account.Instances.DryRunFleet(ctx, fleet))
-		d.permit(Fail, "ec2:RunInstances with iam:PassRole", d.world.Account.Instances.DryRunInstance(ctx, fleet))
+		// As for the controller, one type that passes is enough. The template's image may suit only some.
+		try := func(dryRun func(context.Context, instance.Fleet) error) (first error) {
+			for _, plan := range plans {
+				err := dryRun(ctx, instance.Fleet{Plan: plan, Templates: []string{template}, Token: "dry-run", Count: 1})
+				if err == nil {
+					return nil
+				}
+				first = cmp.Or(first, err)
+			}
+			return first
+		}
+		d.permit(Fail, "ec2:CreateFleet", try(d.world.Account.Instances.DryRunFleet))
+		d.permit(Fail, "ec2:RunInstances with iam:PassRole", try(d.world.Account.Instances.DryRunInstance))
 		d.permit(Fail, "ec2:DeleteLaunchTemplate", outcome(c.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{DryRun: dry, LaunchTemplateName: &template})))
 	}
 	if id := d.anInstance(); id == "" {
