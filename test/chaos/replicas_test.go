@@ -82,6 +82,9 @@ func (s *replicas) supervise() {
 		if !s.led[c] && (!s.elect || logged(c, "acquired lease")) {
 			s.led[c] = true
 			s.leader.Store(c)
+		} else if s.led[c] {
+			// A paused leader that has yet to give up takes the lease back, without a word, if its successor dies.
+			s.leader.CompareAndSwap(nil, c)
 		}
 	}
 }

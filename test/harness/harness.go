@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox"
 )
@@ -148,7 +149,7 @@ func (h *Harness) describe() string {
 		warnings corev1.EventList
 	)
 	_ = h.Client.List(ctx, &claims)
-	_ = h.Client.List(ctx, &warnings, client.MatchingFields{"type": corev1.EventTypeWarning})
+	_ = h.Client.List(ctx, &warnings, client.MatchingFieldsSelector{Selector: fields.ParseSelectorOrDie("type=Warning,reason!=FailedScheduling")})
 	fmt.Fprintf(&text, "%d NodeClaims:\n", len(claims.Items))
 	for _, claim := range last(claims.Items, limit) {
 		fmt.Fprintf(&text, "  %s %s deleting=%t", claim.Name, claim.Status.ProviderID, claim.DeletionTimestamp != nil)
