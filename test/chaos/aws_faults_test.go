@@ -122,13 +122,17 @@ func partlyFilledFleet(r *run, _ *rand.Rand) trap {
 		n, _ := strconv.Atoi(call.Params.Get("TargetCapacitySpecification.TotalTargetCapacity"))
 		return n
 	}
+	remove := r.Cloud.Inject(aws.Fault{
+		Action: "CreateFleet", Times: 1, Match: func(call aws.Call) bool { return size(call) > 1 },
+		Before: func(call aws.Call) { r.Cloud.SetCapacity(aws.Pool{}, size(call)-1) },
+		After:  func(aws.Call) { r.Cloud.ResetCapacity() },
+	})
 	return trap{
 		fired: r.recorded(func(record aws.Record) bool { return len(record.IDs) > 0 && len(record.FleetErrors) > 0 }),
-		disarm: r.Cloud.Inject(aws.Fault{
-			Action: "CreateFleet", Times: 1, Match: func(call aws.Call) bool { return size(call) > 1 },
-			Before: func(call aws.Call) { r.Cloud.SetCapacity(aws.Pool{}, size(call)-1) },
-			After:  func(aws.Call) { r.Cloud.ResetCapacity() },
-		}),
+		disarm: func() {
+			remove()
+			r.Cloud.ResetCapacity() // another fault may have kept that call from ending
+		},
 	}
 }
 
