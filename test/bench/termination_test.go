@@ -37,6 +37,12 @@ func BenchmarkSpotWarnings(b *testing.B) {
 		return harness.Check(len(h.Kubelets.Pods()) >= nodes, "%d do", len(h.Kubelets.Pods()))
 	})
 	h.WaitClaims(nodes)
+	h.Eventually("the writes that follow a launch to end", func() error {
+		writes := func() float64 { return h.Controller.Metrics().Sum("client_go_request_total", "method=PATCH") }
+		before := writes()
+		<-time.After(10 * time.Second)
+		return harness.Check(writes()-before < 10, "they go on")
+	})
 	deleted := watchClaimDeletions(b, h, nodes)
 
 	b.ResetTimer()

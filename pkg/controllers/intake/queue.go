@@ -22,6 +22,8 @@ const (
 	// One receive brings ten messages at most, so a burst needs several at once. An idle queue has one.
 	extraReceivers = 7
 	maxHandlers    = 200
+	// maxInHand is large so that a wave's notices are all saved before the drains that they start crowd the API server.
+	maxInHand = 1000
 	// maxPerMessage bounds the work on one AWS Health event, which can list many instances.
 	maxPerMessage = 20
 	maxRetryPause = 30 * time.Second
@@ -39,7 +41,7 @@ var errKeep = errors.New("the message stays on the queue")
 func (c *Controller) readQueue(ctx context.Context) error {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("controller", "intake.queue"))
 	var handlers, receivers errgroup.Group
-	handlers.SetLimit(maxHandlers)
+	handlers.SetLimit(maxInHand)
 	receivers.SetLimit(extraReceivers)
 
 	receive := func() (busy bool, err error) {

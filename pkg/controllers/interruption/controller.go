@@ -63,11 +63,13 @@ type Controller struct {
 	deps Dependencies
 	// avoided holds the claims whose pool has been marked, so that a long drain does not keep renewing the mark.
 	avoided *cache.Cache
+	// deleted holds the claims that this process has deleted, so that each is counted once.
+	deleted *cache.Cache
 }
 
 // New returns the controller.
 func New(deps Dependencies) *Controller {
-	return &Controller{deps: deps, avoided: cache.New(recent, recent)}
+	return &Controller{deps: deps, avoided: cache.New(recent, recent), deleted: cache.New(recent, recent)}
 }
 
 // Register adds the controller to the manager.
@@ -183,10 +185,18 @@ func (c *Controller) annotate(ctx context.Context, claim *karpv1.NodeClaim, dead
 }
 
 func (c *Controller) delete(ctx context.Context, claim *karpv1.NodeClaim, cause notice.Record) error {
-	// The precondition keeps a stale copy from being counted twice, or deleted for an event since cancelled.
-	if err := c.deps.Writer.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}); err != nil {
+	if _, done := c.deleted.Get(string(claim.UID)); done {
+		return nil // the cache is behind
+	}
+	// Other events can be called off, so only the latest word on them will do.
+	same := client.Preconditions{UID: &claim.UID}
+	if !slices.Contains([]notice.Kind{notice.Spot, notice.Reservation, notice.Terminated}, cause.Kind) {
+		same.ResourceVersion = &claim.ResourceVersion
+	}
+	if err := c.deps.Writer.Delete(ctx, claim, same); err != nil {
 		return fmt.Errorf("deleting the NodeClaim: %w", err)
 	}
+	c.deleted.SetDefault(string(claim.UID), nil)
 	reason := string(cause.Kind)
 	if cause.Kind == notice.Maintenance && slices.Index(cause.Sources, notice.Poll) == 0 {
 		reason = "event_status" // the name that dashboards know for an event found by the poll

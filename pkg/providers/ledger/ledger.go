@@ -3,11 +3,14 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
@@ -35,18 +38,42 @@ func (s *Store) Update(ctx context.Context, obj client.Object, change func(*noti
 		if err != nil || value == obj.GetAnnotations()[v1.AnnotationNotices] {
 			return err
 		}
-		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-		Annotate(obj, v1.AnnotationNotices, value)
-		if err = s.api.Patch(ctx, obj, patch); err == nil {
+		if err = s.swap(ctx, obj, value); err == nil {
 			return nil
 		}
-		if apierrors.IsConflict(err) && attempt < maxAttempts {
+		// A failed test of a JSON patch counts as invalid.
+		if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && attempt < maxAttempts {
 			err = s.reload(ctx, obj)
 		}
 		if err != nil {
 			return fmt.Errorf("saving the notices of %s: %w", obj.GetName(), err)
 		}
 	}
+}
+
+// swap writes the ledger if it is still the one that obj has. Holding the write to the whole object's version would
+// fail whenever the core is busy with it, and so most of all in a wave of interruptions.
+func (s *Store) swap(ctx context.Context, obj client.Object, value string) error {
+	if len(obj.GetAnnotations()) == 0 || value == "" {
+		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		Annotate(obj, v1.AnnotationNotices, value)
+		return s.api.Patch(ctx, obj, patch)
+	}
+	type operation struct {
+		Op    string  `json:"op"`
+		Path  string  `json:"path"`
+		Value *string `json:"value"` // null tests for absence
+	}
+	var old *string
+	if text, ok := obj.GetAnnotations()[v1.AnnotationNotices]; ok {
+		old = &text
+	}
+	path := "/metadata/annotations/" + strings.ReplaceAll(v1.AnnotationNotices, "/", "~1")
+	patch, err := json.Marshal([]operation{{"test", "/metadata/uid", new(string(obj.GetUID()))}, {"test", path, old}, {"add", path, &value}})
+	if err != nil {
+		return err
+	}
+	return s.api.Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch))
 }
 
 func (s *Store) reload(ctx context.Context, obj client.Object) error {
