@@ -2,18 +2,21 @@ package operator
 
 import (
 	"context"
+	"slices"
 
 	"github.com/awslabs/operatorpkg/controller"
 	coremetrics "sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	corecontrollers "sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
+	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
 	"github.com/karpenter-tenon/tenon/pkg/cloudprovider"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/blocks"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/capacity"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/earlydeath"
+	"github.com/karpenter-tenon/tenon/pkg/controllers/fallback"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/ghost"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/nodeclass"
 	"github.com/karpenter-tenon/tenon/pkg/controllers/offeringmetrics"
@@ -44,9 +47,12 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 
 	all := corecontrollers.NewControllers(ctx, w.core.Manager, clock, client, recorder, overlaid, plain, clusterState, w.core.InstanceTypeStore,
 		corecontrollers.WithRegistrationHook(cloudprovider.PartitionHook{Instances: w.instances}))
-	for i, c := range all {
-		if evaluation, ok := c.(*nodeoverlay.Controller); ok {
-			all[i] = overlaycontroller.New(evaluation)
+	for i, c := range slices.Clone(all) {
+		switch c := c.(type) {
+		case *nodeoverlay.Controller:
+			all[i] = overlaycontroller.New(c)
+		case *provisioning.Provisioner:
+			all = append(all, fallback.New(c.Trigger, w.availability.Blocks, clock))
 		}
 	}
 	all = append(all,
