@@ -25,14 +25,14 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed to run")
-	seedCount = flag.Uint64("seeds", 0, "how many seeds to run, in place of the two short ones")
+	seedCount = flag.Uint64("seeds", 0, "how many seeds to run, in place of the short ones")
 	laneCount = flag.Int("lanes", 2, "how many seeds run at once")
 	// The default outlasts a search for lost instances, followed by a block that has been doubled.
 	patience = flag.Duration("patience", 10*time.Minute, "how long the cluster may take to recover")
 )
 
 // shortSeeds draw no fault that takes minutes to get over.
-var shortSeeds = []uint64{1, 2}
+var shortSeeds = []uint64{22, 37, 39}
 
 const (
 	rounds = 2

@@ -2,11 +2,13 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -103,6 +105,22 @@ func (s stage) hostOf(pod corev1.Pod) host {
 		return harness.Check(on.claim != nil || on.node.Labels[karpv1.NodePoolLabelKey] == "", "there is none")
 	})
 	return on
+}
+
+// waitAllHaveRun is for a scenario that is about to cause drift. With a replacement, the core launches for every pod
+// that is pending, as its provisioner does too, and would leave other scenarios with spare nodes.
+func (s stage) waitAllHaveRun() {
+	s.t.Helper()
+	s.Eventually("every scenario's first pods", func() error {
+		var apps appsv1.DeploymentList
+		s.ok(s.Client.List(s.t.Context(), &apps))
+		for _, app := range apps.Items {
+			if !slices.ContainsFunc(s.Kubelets.Pods(), func(pod kubelet.PodRecord) bool { return strings.HasPrefix(pod.Name, app.Name+"-") }) {
+				return fmt.Errorf("%s has had none", app.Name)
+			}
+		}
+		return nil
+	})
 }
 
 // waitMoved waits until the tenant's one pod runs elsewhere and the old NodeClaim is gone.

@@ -73,7 +73,7 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 
 	s.Delete(budget)
 	if next := s.waitMoved(n, old); next.Zone == old.Zone {
-		s.t.Errorf("the replacement is in the interrupted pool, %s in %s, launched %s after the first", next.Type, next.Zone, next.LaunchedAt.Sub(old.LaunchedAt))
+		s.t.Errorf("the replacement is in the interrupted pool, %s in %s", next.Type, next.Zone)
 	}
 	s.waitNotifiedOnce(box, old, notice.Spot)
 	s.waitEventOn(old.node, "SpotInterrupted")
@@ -88,7 +88,7 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 }
 
 func spotDeadlineForATolerantPod(s stage) {
-	n := newTenant("tolerant", "r6a.large", v1.Interruption{Spot: v1.SpotDeadline})
+	n := newTenant("tolerant", "r5d.large", v1.Interruption{Spot: v1.SpotDeadline})
 	n.podSpec().Tolerations = []corev1.Toleration{{Key: karpv1.DisruptedTaintKey, Operator: corev1.TolerationOpExists}}
 	n.app.Spec.Template.Annotations[kubelet.ShutdownAnnotation] = "10s" // longer than the core takes to end the instance
 	old := s.settle(n)
@@ -166,6 +166,7 @@ func rebalanceReplace(s stage) {
 	n := newTenant("rebalance", "c6i.large", v1.Interruption{Rebalance: v1.RebalanceReplace})
 	harness.Require(n.pool, corev1.LabelTopologyZone, "us-east-1a", "us-east-1b")
 	old := s.settle(n)
+	s.waitAllHaveRun()
 	s.ok(s.Cloud.RecommendRebalance(old.ID))
 	next := s.waitReplacedFirst(n, old, notice.ReasonRebalance)
 	if next.Zone == old.Zone {
@@ -195,6 +196,7 @@ func sharedHealthEvent(s stage) {
 func maintenanceReplace(s stage) {
 	n := newTenant("maintenance", "m6a.large", v1.Interruption{Maintenance: v1.MaintenanceReplace})
 	old := s.settle(n)
+	s.waitAllHaveRun()
 	_, err := s.Cloud.ScheduleMaintenance(old.ID, "instance-retirement", nextWeek())
 	s.ok(err)
 	s.waitReplacedFirst(n, old, notice.ReasonMaintenance)
