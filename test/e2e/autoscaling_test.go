@@ -174,7 +174,11 @@ func unmanagedRebalanceIgnored(s stage) {
 }
 
 func backFromWarmPool(s stage) {
-	m := s.join("back", aws.Instance{})
+	s.roundTrip(s.join("back", aws.Instance{}))
+}
+
+// roundTrip has the member's agent report a stay in a warm pool, and the return.
+func (s stage) roundTrip(m member) {
 	for _, state := range []string{"Warmed:Running", "InService"} {
 		s.report(m, state)
 		s.waitTaint(m.node, lifecycleTaint, state != "InService")
@@ -239,9 +243,11 @@ func launchHookOfAFlaggedNode(s stage) {
 
 func messageThatOutrunsTheAgent(s stage) {
 	m := s.join("outrun", aws.Instance{}, aws.Hook{Name: "drain", Delivery: aws.SNS})
-	s.report(m, "InService")
+	s.roundTrip(m) // after which the controller is sure to know that there is an agent
 	s.ok(s.Cloud.ScaleIn(m.ID))
-	s.stays(2*time.Second, m.pod)
+	s.Consistently(2*time.Second, "the message staying", func() error {
+		return harness.Check(strings.Contains(strings.Join(s.Cloud.Messages(), ""), m.ID), "it is gone")
+	})
 	s.report(m, "Terminated")
 	s.waitReleasedAfterDrain(m)
 }
