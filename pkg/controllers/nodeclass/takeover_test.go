@@ -136,6 +136,16 @@ func TestLatestIsHeldAfterATakeover(t *testing.T) {
 	}
 }
 
+func TestReplacingAClassStartsNoHold(t *testing.T) {
+	f := start(t)
+	class := f.readyClass()
+	f.patch(class, func() { class.Annotations = nil }) // as kubectl replace does
+	f.pass(class)
+	if _, held := class.Annotations[v1.AnnotationImageHold]; held || class.Annotations[v1.AnnotationHashVersion] != v1.HashVersion {
+		t.Errorf("the annotations are %v", class.Annotations)
+	}
+}
+
 func TestEachSwitchBackAndForthStartsANewHold(t *testing.T) {
 	f := start(t)
 	class := f.readyClass()
