@@ -38,6 +38,12 @@ func (c *CloudProvider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) 
 		return "", err
 	}
 
+	// Another provider's verdict stands until the takeover has read it, which the core could otherwise outrun.
+	adopted := claim.Annotations[v1.AnnotationHashVersion] == v1.HashVersion && class.Annotations[v1.AnnotationHashVersion] == v1.HashVersion
+	if !adopted && isDriftedFor(claim, drift.NodeClass) {
+		return core.DriftReason(drift.NodeClass), nil
+	}
+
 	verdict, err := c.check(claim, class)
 	if verdict.Reason == "" {
 		if reason, detail := notice.Replacement(claim, class.Spec.Interruption()); reason != "" {

@@ -85,3 +85,15 @@ func TestNodeThatIsOpenToPodsIsDrainedThoughItsClaimIsNotRegistered(t *testing.T
 		t.Error("the instance outlives the drain")
 	}
 }
+
+func TestAnotherProvidersDriftStandsUntilTheClaimIsAdopted(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	claim := e.claim(ofType("m5.large"))
+	e.launch(claim)
+	claim.Annotations[v1.AnnotationHashVersion] = "v5"
+	claim.StatusConditions().SetTrueWithReason(karpv1.ConditionTypeDrifted, "NodeClassDrift", "NodeClassDrift")
+	if reason, err := e.IsDrifted(t.Context(), claim); reason != "NodeClassDrift" {
+		t.Errorf("got %q and %v", reason, err)
+	}
+}
