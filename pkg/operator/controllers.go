@@ -65,7 +65,7 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 		nodeclass.NewStatusController(w.core.Manager),
 		profile.New(client, w.profiles),
 		blocks.New(blocks.Dependencies{Client: client, Clock: clock, Blocks: w.availability.Blocks, View: w.views.For}),
-		capacity.New(client),
+		capacity.New(client, w.views.Observe),
 		template.New(client, w.templates),
 		tagging.New(client, w.instances, w.shifts, w.cfg.ClusterName),
 		orphan.New(client, w.core.GetAPIReader(), w.instances, w.shifts, clock),

@@ -5,8 +5,6 @@ package capacity
 import (
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,23 +18,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/node"
 )
 
-// gather is how long news from nodes is collected for one write. It is shorter than the core's batch window, so that
-// a pod that did not fit is scheduled again with what its node taught us.
+// gather is how long news from nodes is collected for one write.
 const gather = 500 * time.Millisecond
 
 // Controller keeps v1.AnnotationDiscoveredMemory.
 type Controller struct {
 	client client.Client
+	warn   func(class string, o node.Observation)
 }
 
-// New returns the controller.
-func New(c client.Client) *Controller {
-	return &Controller{client: c}
+// New returns the controller. It calls warn as soon as a node turns out smaller than its claim predicted: the core
+// plans with the node's own figures from then on, and would launch another like it before the annotation is written.
+func New(c client.Client, warn func(class string, o node.Observation)) *Controller {
+	return &Controller{client: c, warn: warn}
 }
 
 // Register adds the controller to a manager.
@@ -44,8 +44,8 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	return builder.ControllerManagedBy(m).
 		Named("nodeclass.capacity").
 		For(&v1.EC2NodeClass{}).
-		Watches(&corev1.Node{}, whenChanged(reportOf)).
-		Watches(&karpv1.NodeClaim{}, whenChanged(launchOf)).
+		Watches(&corev1.Node{}, whenChanged(reportOf, func(ctx context.Context, r report) { c.compare(ctx, r.providerID) })).
+		Watches(&karpv1.NodeClaim{}, whenChanged(launchOf, func(ctx context.Context, l launch) { c.compare(ctx, l.providerID) })).
 		Complete(c)
 }
 
@@ -100,71 +100,52 @@ func (c *Controller) observe(ctx context.Context, class string, discovered *node
 	}
 	for i := range claims.Items {
 		l := launchOf(&claims.Items[i])
-		if r, ok := reports[l.providerID]; ok {
-			discovered.Observe(node.Observation{
-				ImageID: l.imageID, InstanceType: l.instanceType, ClassHash: l.classHash, NominalMiB: l.nominalMiB,
-				Capacity: r.capacity, Allocatable: r.allocatable,
-			})
+		if r := reports[l.providerID]; r.registered {
+			discovered.Observe(observation(l, r))
 		}
 	}
 	return nil
 }
 
-// report is what a node says of its memory. It is zero until the node is registered.
-type report struct {
-	providerID            string
-	capacity, allocatable int64
-}
-
-func reportOf(n *corev1.Node) report {
-	if n.Labels[karpv1.NodeRegisteredLabelKey] != "true" || n.Spec.ProviderID == "" {
-		return report{}
+// compare warns if an instance's node is smaller than predicted. It reads only the cache, and if that fails the
+// annotation still follows.
+func (c *Controller) compare(ctx context.Context, providerID string) {
+	var (
+		claims karpv1.NodeClaimList
+		nodes  corev1.NodeList
+	)
+	if providerID == "" ||
+		c.client.List(ctx, &claims, nodeclaimutils.ForProviderID(providerID), client.UnsafeDisableDeepCopy) != nil || len(claims.Items) == 0 ||
+		c.client.List(ctx, &nodes, client.MatchingFields{"spec.providerID": providerID}, client.UnsafeDisableDeepCopy) != nil || len(nodes.Items) == 0 {
+		return
 	}
-	r := report{providerID: n.Spec.ProviderID, capacity: n.Status.Capacity.Memory().Value(), allocatable: n.Status.Allocatable.Memory().Value()}
-	// The core takes the huge pages that a NodeOverlay declares out of memory, so they must not count twice.
-	for name, size := range n.Status.Capacity {
-		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
-			r.allocatable += size.Value()
-		}
-	}
-	return r
-}
-
-// launch is what a claim says of its instance. It is zero until the claim is launched.
-type launch struct {
-	providerID, imageID, instanceType, classHash string
-	nominalMiB                                   int64
-}
-
-func launchOf(claim *karpv1.NodeClaim) launch {
-	if claim.Status.ProviderID == "" {
-		return launch{}
-	}
-	nominalMiB, _ := strconv.ParseInt(claim.Labels[v1.LabelInstanceMemory], 10, 32)
-	return launch{
-		providerID:   claim.Status.ProviderID,
-		imageID:      claim.Status.ImageID,
-		instanceType: claim.Labels[corev1.LabelInstanceTypeStable],
-		classHash:    claim.Annotations[v1.AnnotationHash],
-		nominalMiB:   nominalMiB,
+	claim, n := &claims.Items[0], &nodes.Items[0]
+	if class := claim.Labels[v1.LabelNodeClass]; class != "" && n.Status.Allocatable.Memory().Cmp(*claim.Status.Allocatable.Memory()) < 0 {
+		c.warn(class, observation(launchOf(claim), reportOf(n)))
 	}
 }
 
-// whenChanged queues an object's class when the facts that are read from the object change, and not on a heartbeat.
-func whenChanged[O client.Object, F comparable](facts func(O) F) handler.EventHandler {
+// whenChanged calls atOnce and queues an object's class when the facts that are read from the object change, and not
+// on a heartbeat.
+func whenChanged[O client.Object, F comparable](facts func(O) F, atOnce func(context.Context, F)) handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	enqueue := func(q queue, before F, o client.Object) {
-		if class := o.GetLabels()[v1.LabelNodeClass]; class != "" && facts(o.(O)) != before {
+	handle := func(ctx context.Context, q queue, before F, o client.Object) {
+		now := facts(o.(O))
+		if now == before {
+			return
+		}
+		atOnce(ctx, now)
+		if class := o.GetLabels()[v1.LabelNodeClass]; class != "" {
 			q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: class}}, gather)
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) {
 			var none F
-			enqueue(q, none, e.Object)
+			handle(ctx, q, none, e.Object)
 		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-			enqueue(q, facts(e.ObjectOld.(O)), e.ObjectNew)
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			handle(ctx, q, facts(e.ObjectOld.(O)), e.ObjectNew)
 		},
 	}
 }

@@ -44,6 +44,8 @@ type fixture struct {
 	// writes counts the controller's patches of the class. beforeWrite runs once, ahead of the next.
 	writes      atomic.Int32
 	beforeWrite atomic.Pointer[func()]
+	// warned holds the observations that the controller has warned of.
+	warned sync.Map
 }
 
 func newFixture(t *testing.T, name string) *fixture {
@@ -96,7 +98,17 @@ func (f *fixture) start() (stop func()) {
 	})
 	f.must(err)
 	ctx, cancel := context.WithCancel(f.Context())
-	f.must(capacity.New(m.GetClient()).Register(ctx, m))
+	f.must(m.GetFieldIndexer().IndexField(ctx, &karpv1.NodeClaim{}, "status.providerID", func(o client.Object) []string {
+		return []string{o.(*karpv1.NodeClaim).Status.ProviderID}
+	}))
+	f.must(m.GetFieldIndexer().IndexField(ctx, &corev1.Node{}, "spec.providerID", func(o client.Object) []string {
+		return []string{o.(*corev1.Node).Spec.ProviderID}
+	}))
+	f.must(capacity.New(m.GetClient(), func(class string, o node.Observation) {
+		if class == f.name {
+			f.warned.Store(o, nil)
+		}
+	}).Register(ctx, m))
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := m.Start(ctx); err != nil {
@@ -133,7 +145,8 @@ func (f *fixture) annotate(value string) {
 	}
 }
 
-// launch adds a claim and its node, which is not yet registered. The kubelet holds back 1Gi beside the huge pages.
+// launch adds a claim that predicts 6000Mi for pods, and its node, which is not yet registered. The kubelet holds back
+// 1Gi beside the huge pages.
 func (f *fixture) launch(instanceType, image string, capacityMiB, hugePagesMiB int64) *corev1.Node {
 	f.serial++
 	name := fmt.Sprintf("%s-%d", f.name, f.serial)
@@ -150,9 +163,10 @@ func (f *fixture) launch(instanceType, image string, capacityMiB, hugePagesMiB i
 	}
 	f.must(f.kube.Create(f.Context(), claim))
 	claim.Status.ProviderID, claim.Status.ImageID = "aws:///us-east-1a/i-"+name, image
+	mib := func(n int64) resource.Quantity { return *resource.NewQuantity(n<<20, resource.BinarySI) }
+	claim.Status.Allocatable = corev1.ResourceList{corev1.ResourceMemory: mib(6000)}
 	f.must(f.kube.Status().Update(f.Context(), claim))
 
-	mib := func(n int64) resource.Quantity { return *resource.NewQuantity(n<<20, resource.BinarySI) }
 	n := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1.LabelNodeClass: f.name}},
 		Spec:       corev1.NodeSpec{ProviderID: claim.Status.ProviderID},
@@ -231,6 +245,23 @@ func TestOnlyRegisteredNodesOnCurrentImagesCount(t *testing.T) {
 	f.await("ami-2 m5.large 7000")
 	f.setImages("ami-3")
 	f.await()
+}
+
+func TestOnlyASmallerNodeIsWarnedOfAndBeforeItRegisters(t *testing.T) {
+	f := newFixture(t, "warning")
+	f.start()
+	f.launch("m5a.large", "ami-1", 7024, 0)
+	f.launch("m5.large", "ami-1", 7023, 0)
+	want := node.Observation{ImageID: "ami-1", InstanceType: "m5.large", ClassHash: "1", NominalMiB: 8192, Capacity: 7023 << 20, Allocatable: 5999 << 20}
+	f.must(wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		_, warned := f.warned.Load(want)
+		return warned, nil
+	}))
+	for got := range f.warned.Range {
+		if got != want {
+			t.Errorf("a warning of %+v", got)
+		}
+	}
 }
 
 func TestGarbageIsReplacedAndARacingWriteIsKept(t *testing.T) {

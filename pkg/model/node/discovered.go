@@ -58,20 +58,22 @@ func ReadDiscovered(class *v1.EC2NodeClass) Discovered {
 }
 
 // Observe takes in a node's report, unless the node runs an image that the class has left or the report is absurd.
-func (d *Discovered) Observe(o Observation) {
+// It reports whether that changed anything.
+func (d *Discovered) Observe(o Observation) (news bool) {
 	if !slices.Contains(d.images, o.ImageID) || !plausible(o.Capacity, o.NominalMiB) {
-		return
+		return false
 	}
 	if least := d.Capacity[o.ImageID][o.InstanceType]; o.Capacity < least || !plausible(least, o.NominalMiB) {
-		d.Capacity.set(o.ImageID, o.InstanceType, o.Capacity)
+		news = d.Capacity.set(o.ImageID, o.InstanceType, o.Capacity)
 	}
 	if d.Hash == "" || o.ClassHash != d.Hash || o.Allocatable <= 0 {
-		return
+		return news
 	}
 	reserved := o.Capacity - o.Allocatable
 	if most := d.Reserved[o.ImageID][o.InstanceType]; reserved > most || most >= o.Capacity {
-		d.Reserved.set(o.ImageID, o.InstanceType, reserved)
+		news = d.Reserved.set(o.ImageID, o.InstanceType, reserved) || news
 	}
+	return news
 }
 
 // Encode returns the annotation's value, which is empty when nothing is known.
@@ -115,17 +117,18 @@ func (t byteTable) adopt(from byteTable, image string) {
 	}
 }
 
-func (t byteTable) set(image, instanceType string, bytes int64) {
+func (t byteTable) set(image, instanceType string, bytes int64) (stored bool) {
 	if bytes <= 0 || bytes > maxQuantity || !instanceTypeName.MatchString(instanceType) {
-		return
+		return false
 	}
 	if _, known := t[image][instanceType]; !known && t.entries() >= maxDiscovered {
-		return
+		return false
 	}
 	if t[image] == nil {
 		t[image] = map[string]int64{}
 	}
 	t[image][instanceType] = bytes
+	return true
 }
 
 func (t byteTable) entries() (n int) {

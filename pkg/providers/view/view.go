@@ -65,8 +65,11 @@ type classEntry struct {
 	policyKey     string
 	class         string
 	cramped       crampedSubnets
-	view          viewKey
-	used          time.Time
+	// early holds the nodes' reports that the class's annotation lacks. A new one makes the entry outdated.
+	early    []node.Observation
+	outdated bool
+	view     viewKey
+	used     time.Time
 }
 
 type poolEntry struct {
@@ -176,7 +179,8 @@ func (p *Provider) viewOf(slot string, class *v1.EC2NodeClass) (*offering.View, 
 		in.Reservations = append(in.Reservations, offering.Reservation{CapacityReservation: r, Left: left})
 	}
 	if p.nodes[key.nodes].catalog != from.catalog {
-		p.nodes[key.nodes] = nodesEntry{from.catalog, node.Derive(from.catalog, class, p.opts)}
+		future, _ := anticipate(class, p.classes[slot].early)
+		p.nodes[key.nodes] = nodesEntry{from.catalog, node.Derive(from.catalog, future, p.opts)}
 	}
 	in.Nodes = p.nodes[key.nodes].nodes
 
@@ -194,10 +198,8 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 		return viewKey{}, fmt.Errorf("EC2NodeClass %s has no subnets in its status", class.Name)
 	}
 	e := p.classes[slot]
-	if e == nil || e.uid != class.UID || e.version != class.ResourceVersion {
-		e = &classEntry{uid: class.UID, version: class.ResourceVersion, nodes: node.Key(class), places: placesKey(&class.Status)}
-		e.policy = offering.PolicyOf(&class.Spec)
-		e.policyKey, e.class = e.policy.Key(), offering.ClassKey(class)
+	if e == nil || e.outdated || e.uid != class.UID || e.version != class.ResourceVersion {
+		e = newClassEntry(class, e)
 		p.classes[slot] = e
 	}
 	key := viewKey{nodes: e.nodes, places: e.places, policy: e.policyKey}
@@ -212,6 +214,16 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 	}
 	e.view, e.used = key, p.clock.Now()
 	return key, nil
+}
+
+func newClassEntry(class *v1.EC2NodeClass, previous *classEntry) *classEntry {
+	e := &classEntry{uid: class.UID, version: class.ResourceVersion, policy: offering.PolicyOf(&class.Spec)}
+	if previous != nil {
+		class, e.early = anticipate(class, previous.early)
+	}
+	e.nodes, e.places = node.Key(class), placesKey(&class.Status)
+	e.policyKey, e.class = e.policy.Key(), offering.ClassKey(class)
+	return e
 }
 
 func placesKey(status *v1.EC2NodeClassStatus) string {

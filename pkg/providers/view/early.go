@@ -1,0 +1,39 @@
+package view
+
+import (
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
+)
+
+// Observe makes a node's report count in its class's view at once, ahead of the annotation that will keep it.
+func (p *Provider) Observe(class string, o node.Observation) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e := p.classes[class]
+	if e == nil {
+		e = &classEntry{used: p.clock.Now()}
+		p.classes[class] = e
+	}
+	e.early, e.outdated = append(e.early, o), true
+}
+
+// anticipate returns the class as it will be once the reports are recorded, and those of them that it still lacks.
+func anticipate(class *v1.EC2NodeClass, reports []node.Observation) (_ *v1.EC2NodeClass, news []node.Observation) {
+	if len(reports) == 0 {
+		return class, nil
+	}
+	discovered := node.ReadDiscovered(class)
+	for _, o := range reports {
+		if discovered.Observe(o) {
+			news = append(news, o)
+		}
+	}
+	future := *class
+	future.Annotations = maps.Clone(class.Annotations)
+	metav1.SetMetaDataAnnotation(&future.ObjectMeta, v1.AnnotationDiscoveredMemory, discovered.Encode())
+	return &future, news
+}
