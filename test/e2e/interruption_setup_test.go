@@ -166,7 +166,8 @@ func (s stage) waitNotice(obj client.Object, kind notice.Kind, sources ...notice
 	})
 }
 
-// eventsOn returns how often an event was recorded on the object, and its messages.
+// eventsOn returns how often an event has been recorded on the object so far, and its messages. The controller writes
+// events one by one, so on a busy machine they trail its deeds by tens of seconds: wait for any that should be there.
 func (s stage) eventsOn(obj client.Object, reason string) (count int32, messages string) {
 	s.t.Helper()
 	for _, event := range s.Events(reason) {
@@ -184,6 +185,14 @@ func (s stage) waitEventOn(obj client.Object, reason string) (messages string) {
 		return harness.Check(messages != "", "there is none")
 	})
 	return messages
+}
+
+func (s stage) waitOneEventOn(obj client.Object, reason string) {
+	s.t.Helper()
+	s.waitEventOn(obj, reason)
+	if count, messages := s.eventsOn(obj, reason); count != 1 {
+		s.t.Errorf("%d %s events on %s: %s", count, reason, obj.GetName(), messages)
+	}
 }
 
 // stays checks that nothing begins to delete the objects.

@@ -77,11 +77,8 @@ func spotWarningHeardManyTimes(s stage, box *inbox) {
 	}
 	s.waitNotifiedOnce(box, old, notice.Spot)
 	s.waitEventOn(old.node, "SpotInterrupted")
-	for _, reason := range []string{"SpotInterrupted", "TerminatingOnInterruption"} {
-		if count, messages := s.eventsOn(old.claim, reason); count != 1 {
-			s.t.Errorf("%d %s events: %s", count, reason, messages)
-		}
-	}
+	s.waitOneEventOn(old.claim, "SpotInterrupted")
+	s.waitOneEventOn(old.claim, "TerminatingOnInterruption")
 	if got := s.Controller.Metrics().Sum("karpenter_nodeclaims_disrupted_total", "nodepool=spot", "reason=spot_interrupted"); got != 1 {
 		s.t.Errorf("the disruption was counted %v times", got)
 	}
@@ -143,9 +140,8 @@ func ignoredNotices(s stage) {
 	s.waitNotice(on.claim, notice.Maintenance, notice.Queue, notice.Poll)
 	s.waitEventOn(on.claim, "SpotRebalanceRecommendation")
 	s.stays(10*time.Second, on.claim)
-	if count, _ := s.eventsOn(on.claim, "InstanceUnhealthy"); count != 1 || on.claim.StatusConditions().IsTrue(karpv1.ConditionTypeDrifted) {
-		s.t.Errorf("%d events for one maintenance, conditions %+v", count, on.claim.Status.Conditions)
-	}
+	s.waitOneEventOn(on.claim, "InstanceUnhealthy")
+	s.staysUndrifted(0, on.claim)
 }
 
 // waitReplacedFirst is waitMoved, and checks that the new node was Ready before the old pod was touched.
@@ -318,6 +314,7 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	budget := s.block(n.app)
 	unhang := s.Cloud.Inject(aws.Fault{Action: "DeleteMessage", Hang: true})
 	s.ok(s.Cloud.InterruptSpot(old.ID, never))
+	s.waitEventOn(old.claim, "SpotInterrupted")
 	s.waitEventOn(old.claim, "TerminatingOnInterruption")
 	s.Controller.Kill()
 	unhang()
@@ -327,11 +324,12 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	s.StartController(withQueue(s.URL + "/" + aws.AccountID + "/sandbox"))
 	s.waitQueueEmpty()
 	s.ok(s.Refresh(old.claim))
-	if count, _ := s.eventsOn(old.claim, "SpotInterrupted"); count != 1 || deadline.IsZero() || !notice.Deadline(old.claim).Equal(deadline) {
-		t.Errorf("%d events, and the deadline went from %v to %v", count, deadline, notice.Deadline(old.claim))
+	if deadline.IsZero() || !notice.Deadline(old.claim).Equal(deadline) {
+		t.Errorf("the deadline went from %v to %v", deadline, notice.Deadline(old.claim))
 	}
 	s.Delete(budget)
 	s.waitMoved(n, old)
+	s.waitOneEventOn(old.claim, "SpotInterrupted")
 	if ended := s.endOf(newborn); ended.TerminatedBy != aws.Controller {
 		t.Errorf("the instance that was warned during its launch was terminated by %s", ended.TerminatedBy)
 	}
