@@ -108,8 +108,10 @@ func TestLive(t *testing.T) {
 	account := awstest.Start(t, aws.Options{Unthrottled: true, ClusterEndpoint: "https://127.0.0.1:8443"})
 	account.Cloud.SetPrice(aws.Pool{Type: "m5.large", Market: aws.OnDemand}, 0.125)
 	reservation := account.Cloud.AddReservation(aws.Reservation{Type: "m5.large", Zone: "us-east-1b", Count: 1})
+	cramped := account.Cloud.AddSubnet(aws.Subnet{Zone: "us-east-1b"})
+	check(t, account.Cloud.SetFreeAddresses(cramped.ID, 40))
 	unchanged(t, account.Cloud)
-	scripts(t, "live", append(account.Env(), "RESERVATION="+reservation.ID)...)
+	scripts(t, "live", append(account.Env(), "RESERVATION="+reservation.ID, "CRAMPED="+cramped.ID)...)
 }
 
 // BenchmarkPlan runs the program on 1,000 pods of ten Deployments, which pack 20 to a node.

@@ -71,6 +71,13 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	// Before the plan, whose own nodes may use up a reservation or a subnet.
+	var idle []*preview.Obstacle
+	for _, pool := range world.Pools {
+		if o := world.Barren(pool); o != nil {
+			idle = append(idle, o)
+		}
+	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
 	plan, err := during(cmd, "Scheduling "+count(len(pods), "pod"), func() (*preview.Plan, error) { return world.Plan(ctx, pods) })
@@ -80,9 +87,9 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	for _, pool := range world.Pools {
-		// Otherwise it is among the reasons.
-		if o := world.Barren(pool); o != nil && len(plan.Unschedulable) == 0 {
+	// Otherwise they are among the reasons.
+	if len(plan.Unschedulable) == 0 {
+		for _, o := range idle {
 			warn(cmd, barren(o))
 		}
 	}

@@ -180,6 +180,19 @@ func TestFullSubnetGivesWayToAnotherInItsZone(t *testing.T) {
 	}
 }
 
+func TestFullSubnetIsBlamedRatherThanTheZonesWithoutOne(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	only := e.cloud.AddSubnet(aws.Subnet{Zone: "us-east-1b"})
+	e.pool = e.newPool(e.newClass(func(s *v1.EC2NodeClassSpec) { s.SubnetSelectorTerms = []v1.SubnetSelectorTerm{{ID: only.ID}} }))
+	check(t, e.cloud.SetFreeAddresses(only.ID, 0))
+	for _, when := range []string{"from EC2", "from memory"} {
+		if _, err := e.Create(t.Context(), e.claim(onDemand, ofType("m5.large"))); !core.IsInsufficientCapacityError(err) || !strings.Contains(err.Error(), only.ID) {
+			t.Errorf("the refusal %s: %v", when, err)
+		}
+	}
+}
+
 func TestMissingSpotRoleBlocksAllSpotAndSaysWhatToRun(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})

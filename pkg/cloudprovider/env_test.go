@@ -106,6 +106,7 @@ type env struct {
 	account *awstest.Account
 	catalog *node.Catalog
 	prices  *price.Table
+	options launcher.Options
 }
 
 // process is all that a controller holds in memory.
@@ -115,6 +116,7 @@ type process struct {
 	instances    *instance.Provider
 	availability *availability.Provider
 	subnets      *subnet.Provider
+	reservations *reservation.Provider
 	launcher     *launcher.Launcher
 	events       *recorder
 }
@@ -150,7 +152,7 @@ func newEnv(t testing.TB, opts aws.Options) *env {
 	shared.once.Do(func() { setUpShared(t) })
 	opts.Seed = shared.names.Add(1) // accounts share the API server, so their instance IDs must differ
 	e := &env{t: t, clock: &clock{}, account: awstest.Start(t, opts), catalog: shared.catalog, prices: shared.prices}
-	e.cloud = e.account.Cloud
+	e.cloud, e.options = e.account.Cloud, launcher.Options{ReservedCapacity: true}
 	e.cloud.AddProfile(aws.Profile{Name: "nodes", Role: "KarpenterNodeRole-sandbox"})
 	e.restart()
 	e.class = e.newClass(func(*v1.EC2NodeClassSpec) {})
@@ -164,21 +166,21 @@ func (e *env) restart() {
 	p := &process{
 		clients: clients, events: &recorder{}, availability: availability.New(e.clock),
 		instances: instance.New(clients.EC2, "sandbox", e.clock), subnets: subnet.New(clients.EC2, e.clock, time.Minute),
+		reservations: reservation.New(clients.EC2, e.clock),
 	}
-	reservations := reservation.New(clients.EC2, e.clock)
 	views := view.New(view.Sources{
 		Headroom: p.subnets.Ledger.Headroom, Interruptions: p.availability.Interruptions,
 		Catalog: func() *node.Catalog { return e.catalog }, Prices: func() *price.Table { return e.prices },
-		Blocks: p.availability.Blocks, Reservations: reservations.Counts, Placement: placementgroup.New(clients.EC2, e.clock).Known,
+		Blocks: p.availability.Blocks, Reservations: p.reservations.Counts, Placement: placementgroup.New(clients.EC2, e.clock).Known,
 	}, node.Options{Region: aws.Region, MemoryOverhead: 0.075}, e.clock)
 	p.launcher = launcher.New(launcher.Dependencies{
 		Client: shared.cached, Reader: shared.direct, Recorder: p.events, Clock: e.clock, Views: views, Instances: p.instances,
 		Cluster:   must(cluster.Discover(e.t.Context(), clients.EKS, kubernetes.NewForConfigOrDie(shared.config), cluster.Options{Name: "sandbox", CABundle: shared.config.CAData})),
-		Templates: launchtemplate.New(clients.EC2, "sandbox", e.clock), Availability: p.availability, Subnets: p.subnets, Reservations: reservations,
-	}, launcher.Options{ReservedCapacity: true})
+		Templates: launchtemplate.New(clients.EC2, "sandbox", e.clock), Availability: p.availability, Subnets: p.subnets, Reservations: p.reservations,
+	}, e.options)
 	p.CloudProvider = cloudprovider.New(cloudprovider.Dependencies{
 		Client: shared.cached, Recorder: p.events, Clock: e.clock, Views: views, Launcher: p.launcher, Instances: p.instances,
-		Availability: p.availability, Reservations: reservations, Gate: openGate{}, ClusterName: "sandbox",
+		Availability: p.availability, Reservations: p.reservations, Gate: openGate{}, ClusterName: "sandbox",
 	})
 	e.process = p
 }

@@ -201,9 +201,9 @@ func (in *inquiry) offerings() *Obstacle {
 	}
 	example := in.left[0]
 	if len(in.left) == 1 {
-		return blocked("allow other types", "%s cannot be launched: %s", example.Name, example.unavailable(allowed))
+		return blocked("allow other types", "%s cannot be launched: %s", example.Name, example.model.WhyNot(allowed))
 	}
-	return blocked("allow other types", "none of the %d allowed types can be launched; for example %s: %s", len(in.left), example.Name, example.unavailable(allowed))
+	return blocked("allow other types", "none of the %d allowed types can be launched; for example %s: %s", len(in.left), example.Name, example.model.WhyNot(allowed))
 }
 
 func (in *inquiry) size() *Obstacle {

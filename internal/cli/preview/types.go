@@ -65,9 +65,9 @@ func (w *World) Types(class *v1.EC2NodeClass, pool *karpv1.NodePool) ([]Type, er
 		if j := slices.IndexFunc(wishes, func(w wish) bool { return !c.meets(w) }); j >= 0 {
 			t.Excluded = cmp.Or(c.model.Node.Unsuitable, fmt.Sprintf("%s, and it has %s", wishes[j], valuesOf([]candidate{c}, wishes[j].Key)))
 		} else if t.Offerings = c.available(allowed); len(t.Offerings) == 0 {
-			t.Excluded = c.unavailable(allowed)
+			t.Excluded = c.model.WhyNot(allowed)
 		} else {
-			t.Unavailable = c.closed(allowed, class)
+			t.Unavailable = c.closed(allowed)
 		}
 		types[i] = t
 	}
@@ -107,25 +107,11 @@ func (c candidate) available(allowed scheduling.Requirements) []Offering {
 	return offerings
 }
 
-func (c candidate) closed(allowed scheduling.Requirements, class *v1.EC2NodeClass) (closed []Unavailable) {
+func (c candidate) closed(allowed scheduling.Requirements) (closed []Unavailable) {
 	for i, offer := range c.model.Offers {
-		inClass := slices.ContainsFunc(class.Status.Subnets, func(s v1.Subnet) bool { return s.Zone == offer.Zone.Name })
-		if offer.Excluded != "" && inClass && offering.Allows(allowed, c.Offerings[i]) {
+		if offer.Excluded != "" && offer.Zone.InClass && offering.Allows(allowed, c.Offerings[i]) {
 			closed = append(closed, Unavailable{Zone: offer.Zone.Name, CapacityType: offer.Market, Reason: offer.Excluded})
 		}
 	}
 	return closed
-}
-
-// unavailable gives the reason for a type with nothing available. A zone without subnets is the dullest one.
-func (c candidate) unavailable(allowed scheduling.Requirements) string {
-	reason := "not sold in any zone and market that is allowed"
-	for i, o := range c.Offerings {
-		if offer := c.model.Offers[i]; offering.Allows(allowed, o) {
-			if reason = offer.Excluded; len(offer.Zone.Subnets) > 0 {
-				break
-			}
-		}
-	}
-	return reason
 }

@@ -97,8 +97,7 @@ func suitable(req Request, requirements scheduling.Requirements) ([]choice, erro
 			case o.Available:
 				choices = append(choices, choice{Offer: offer, Type: t, price: o.Price})
 			default:
-				// A zone without subnets is the dullest reason, so any other wins.
-				blame(2+min(len(offer.Zone.Subnets), 1), func() string {
+				blame(2+offer.Zone.Nearness(), func() string {
 					return fmt.Sprintf("every suitable offering is unavailable, for example %s %s in %s: %s", offer.Market, t.Name, offer.Zone.Name, offer.Excluded)
 				})
 			}

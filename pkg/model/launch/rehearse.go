@@ -79,7 +79,7 @@ func probeTypes(pools []karpv1.NodePool, view *offering.View) ([]*offering.Type,
 	}
 	if len(usable) == 0 {
 		example := cmp.Or(view.Lookup("m5.large"), view.Types[0])
-		return nil, v1.Problemf(ReasonNoInstanceTypes, "no instance type can be launched from this class; for example %s: %s", example.Name, example.Offers[0].Excluded)
+		return nil, v1.Problemf(ReasonNoInstanceTypes, "no instance type can be launched from this class; for example %s: %s", example.Name, example.WhyNot(scheduling.NewRequirements()))
 	}
 	slices.SortStableFunc(usable, func(a, b *offering.Type) int { return cmp.Compare(a.Offers[0].Hourly, b.Offers[0].Hourly) })
 

@@ -69,7 +69,6 @@ type builder struct {
 // zone holds a zone's reasons, so that thousands of offers share each string.
 type zone struct {
 	Zone
-	inClass                  bool
 	closed, unsold, unpriced string
 }
 
@@ -90,8 +89,8 @@ func (b *builder) zone(name string) *zone {
 func (b *builder) addSubnets() {
 	for _, subnet := range b.Subnets {
 		z := b.zone(subnet.Zone)
-		if !z.inClass {
-			z.inClass, z.ID = true, subnet.ZoneID
+		if !z.InClass {
+			z.InClass, z.ID = true, subnet.ZoneID
 			b.classZones = append(b.classZones, z.Name)
 		}
 		if block := b.Blocks.subnets[subnet.ID]; block != nil {
@@ -217,7 +216,7 @@ func (b *builder) newType(n *node.Node, offers []Offer) *Type {
 	}
 	var zones []*Zone
 	for _, name := range n.Machine.Zones {
-		if z := b.zone(name); z.inClass {
+		if z := b.zone(name); z.InClass {
 			zones = append(zones, &z.Zone)
 		}
 	}

@@ -31,10 +31,25 @@ const (
 // Zone is an availability zone as one class sees it.
 type Zone struct {
 	Name string
+	// InClass means that the class has a subnet there, open or not.
+	InClass bool
 	// ID is known only where the class has a subnet.
 	ID string
 	// Subnets are the class's subnets there that no block closes.
 	Subnets []string
+}
+
+// Nearness ranks zones by how close a launch there comes to working, from 0 up. The nearest gives the best reason for
+// a failure: that a class's only subnet is full says more than that it has none elsewhere.
+func (z *Zone) Nearness() int {
+	switch {
+	case len(z.Subnets) > 0:
+		return 2
+	case z.InClass:
+		return 1
+	default:
+		return 0
+	}
 }
 
 // Reservation is a capacity reservation and the number of instances left in it.
@@ -68,6 +83,17 @@ type Type struct {
 	Node *node.Node
 	// Offers is parallel to Offerings.
 	Offers []Offer
+}
+
+// WhyNot explains a type that has nothing available under the requirements.
+func (t *Type) WhyNot(requirements scheduling.Requirements) string {
+	reason, nearest := "not sold in any zone and market that is allowed", -1
+	for i, offer := range t.Offers {
+		if offer.Excluded != "" && offer.Zone.Nearness() > nearest && Allows(requirements, t.Offerings[i]) {
+			reason, nearest = offer.Excluded, offer.Zone.Nearness()
+		}
+	}
+	return reason
 }
 
 // View is everything that one kind of class can launch at one moment. It is immutable.
