@@ -163,16 +163,24 @@ func TestMismatchedReplayKeepsLookingAndLaunchesNothing(t *testing.T) {
 
 func TestEmptySlotOfAPartlyFilledFleetWaitsOutTheSearch(t *testing.T) {
 	t.Parallel()
-	e := newEnv(t, aws.Options{})
-	e.cloud.SetCapacity(aws.Pool{Type: "m5.large"}, 0)
-	e.cloud.SetCapacity(aws.Pool{Type: "m5.large", Zone: zoneB, Market: aws.Spot}, 2)
-	claims := e.claims(3, ofType("m5.large"), in(karpv1.CapacityTypeLabelKey, "spot"))
-	_, errs := e.createAll(claims)
-	if err := errors.Join(errs...); !core.IsInsufficientCapacityError(err) || len(e.cloud.Instances()) != 2 {
-		t.Fatalf("want two instances and a capacity error; got %d and %v", len(e.cloud.Instances()), err)
-	}
+	var (
+		e      *env
+		claims []*karpv1.NodeClaim
+	)
+	// A stall between the calls splits the batch, and then the scene has to be set again.
+	eventually(t, "three claims to share a fleet", func() bool {
+		e = newEnv(t, aws.Options{})
+		e.cloud.SetCapacity(aws.Pool{Type: "m5.large"}, 0)
+		e.cloud.SetCapacity(aws.Pool{Type: "m5.large", Zone: zoneB, Market: aws.Spot}, 2)
+		claims = e.claims(3, ofType("m5.large"), in(karpv1.CapacityTypeLabelKey, "spot"))
+		_, errs := e.createAll(claims)
+		if err := errors.Join(errs...); !core.IsInsufficientCapacityError(err) || len(e.cloud.Instances()) != 2 {
+			t.Fatalf("want two instances and a capacity error; got %d and %v", len(e.cloud.Instances()), err)
+		}
+		e.reread(claims)
+		return slices.ContainsFunc(claims, func(c *karpv1.NodeClaim) bool { r := must(launch.RecordOf(c)); return r != nil && r.Count == 3 })
+	})
 	e.restart()
-	e.reread(claims)
 	e.changeThePlan()
 	e.cloud.ResetCapacity()
 

@@ -23,8 +23,10 @@ import (
 )
 
 const (
-	managedTag     = "aws-node-termination-handler/managed"
-	lifecycleTaint = "aws-node-termination-handler/asg-lifecycle-termination"
+	managedTag       = "aws-node-termination-handler/managed"
+	otherTag         = "example.com/drain"
+	lifecycleTaint   = "aws-node-termination-handler/asg-lifecycle-termination"
+	maintenanceTaint = "aws-node-termination-handler/scheduled-maintenance"
 )
 
 // member is the one instance of an Auto Scaling group, with a pod that can run nowhere else.
@@ -128,6 +130,7 @@ func TestNodesInAutoScalingGroups(t *testing.T) {
 		"MessageWaitsForTheAgentsReport":                messageThatOutrunsTheAgent,
 		"SpotWarningTaintsAndDrains":                    unmanagedSpot,
 		"EndOfMaintenanceUndoesOnlyOurMarks":            onlyOurMarksAreUndone,
+		"MaintenanceThatNothingListsEndsAfterFourHours": unlistedMaintenanceEnds,
 		"OtherPeoplesNodesAreLeftAlone":                 othersAreLeftAlone,
 	})
 
@@ -143,10 +146,14 @@ func TestNodesInAutoScalingGroups(t *testing.T) {
 	hang := s.Cloud.Inject(aws.Fault{Action: "CompleteLifecycleAction", Hang: true})
 	s.Delete(budget)
 	s.waitDeleting(leader.pod)
-	s.waitNotifiedOnce(box, leader.host, notice.ScaleIn)
+	s.Eventually("the notification to be recorded", func() error {
+		err := s.Refresh(leader.node)
+		r := notice.Read(leader.node.Annotations).Find(notice.ScaleIn)
+		return harness.Check(r != nil && r.Notified, "the notice is %+v, error %v", r, err)
+	})
 	s.Controller.Kill()
 	hang()
-	s.StartController(controller("--unmanaged-drain-timeout=8s", "--lifecycle-hook-name=drain", "--unmanaged-ignore-rebalance"))
+	s.StartController(controller("--unmanaged-drain-timeout=8s", "--lifecycle-hook-name=drain", "--unmanaged-ignore-rebalance", "--managed-tag="+otherTag))
 	s.together(map[string]func(stage){
 		"NextLeaderCompletesTheHook": func(s stage) {
 			s.waitReleasedAfterDrain(leader)
@@ -154,11 +161,12 @@ func TestNodesInAutoScalingGroups(t *testing.T) {
 		},
 		"OnlyTheNamedHookIsReleasedAtTheTimeout": namedHookTimesOut,
 		"RebalanceCanBeIgnored":                  unmanagedRebalanceIgnored,
+		"AnotherTagReplacesTheUsualOne":          usualTagIsIgnored,
 	})
 }
 
 func namedHookTimesOut(s stage) {
-	m := s.join("timeout", aws.Instance{Tags: optedIn()}, aws.Hook{Name: "logs"}, aws.Hook{Name: "drain"})
+	m := s.join("timeout", aws.Instance{Tags: aws.Tags{otherTag: ""}}, aws.Hook{Name: "logs"}, aws.Hook{Name: "drain"})
 	s.block(m.app)
 	s.ok(s.Cloud.ScaleIn(m.ID))
 	s.waitEventOn(m.node, "DrainTimedOut")
@@ -167,10 +175,24 @@ func namedHookTimesOut(s stage) {
 }
 
 func unmanagedRebalanceIgnored(s stage) {
-	m := s.join("rebalance", aws.Instance{Tags: optedIn(), Market: aws.Spot})
+	m := s.join("rebalance", aws.Instance{Tags: aws.Tags{otherTag: ""}, Market: aws.Spot})
 	s.ok(s.Cloud.RecommendRebalance(m.ID))
 	s.waitNotice(m.node, notice.Rebalance)
 	s.stays(3*time.Second, m.pod)
+}
+
+func usualTagIsIgnored(s stage) {
+	m := s.join("usual", aws.Instance{Tags: optedIn()}, aws.Hook{Name: "drain"})
+	s.ok(s.Cloud.ScaleIn(m.ID))
+	s.waitMessagesGone(m.ID)
+	s.untouched(2*time.Second, m)
+}
+
+func (s stage) waitMessagesGone(instanceID string) {
+	s.t.Helper()
+	s.Eventually("the messages about "+instanceID+" to go", func() error {
+		return harness.Check(!strings.Contains(strings.Join(s.Cloud.Messages(), ""), instanceID), "one is on the queue")
+	})
 }
 
 func backFromWarmPool(s stage) {
@@ -207,9 +229,7 @@ func hookFoundWithoutAMessage(s stage) {
 	// before the agent starts.
 	m := s.join("agent", aws.Instance{}, aws.Hook{Name: "drain", Delivery: aws.Undelivered}, aws.Hook{Name: "theirs", Delivery: aws.SNS})
 	s.ok(s.Cloud.ScaleIn(m.ID))
-	s.Eventually("the other hook's message to go", func() error {
-		return harness.Check(!strings.Contains(strings.Join(s.Cloud.Messages(), ""), m.ID), "it is on the queue")
-	})
+	s.waitMessagesGone(m.ID)
 	s.startAgent(m.host)
 	s.waitReleasedAfterDrain(m)
 }
@@ -313,7 +333,6 @@ func unmanagedSpot(s stage) {
 }
 
 func onlyOurMarksAreUndone(s stage) {
-	const taint = "aws-node-termination-handler/scheduled-maintenance"
 	m := s.join("maintained", aws.Instance{Tags: optedIn()})
 	for i, markedBefore := range []bool{false, true} {
 		s.Update(m.node, func() {
@@ -324,13 +343,27 @@ func onlyOurMarksAreUndone(s stage) {
 		labels := maps.Clone(m.node.Labels)
 		eventID, err := s.Cloud.ScheduleMaintenance(m.ID, "system-reboot", nextWeek().AddDate(0, 0, i))
 		s.ok(err)
-		s.waitTaint(m.node, taint, true)
+		s.waitTaint(m.node, maintenanceTaint, true)
 		s.ok(s.Cloud.CancelMaintenance(m.ID, eventID))
-		s.waitTaint(m.node, taint, false)
+		s.waitTaint(m.node, maintenanceTaint, false)
 		if diff := cmp.Diff(labels, m.node.Labels); diff != "" || m.node.Spec.Unschedulable != markedBefore {
 			s.t.Errorf("marked before: %t; now unschedulable: %t; labels (-before +after):\n%s", markedBefore, m.node.Spec.Unschedulable, diff)
 		}
 	}
+}
+
+func unlistedMaintenanceEnds(s stage) {
+	ongoing, over := s.join("ongoing", aws.Instance{Tags: optedIn()}), s.join("over", aws.Instance{Tags: optedIn()})
+	s.Cloud.Send(healthEvent("ongoing", time.Now().Add(-3*time.Hour-50*time.Minute), ongoing.ID))
+	s.Cloud.Send(healthEvent("over", time.Now().Add(-4*time.Hour), over.ID))
+	s.waitTaint(ongoing.node, maintenanceTaint, true)
+	s.Eventually("the older event to end", func() error {
+		s.ok(s.Refresh(over.node))
+		notices := notice.Read(over.node.Annotations)
+		return harness.Check(len(notices) == 1 && !notices[0].Active() && !over.node.Spec.Unschedulable, "notices %+v, spec %+v", notices, over.node.Spec)
+	})
+	s.waitEventOn(ongoing.node, "Drained")
+	s.waitTaint(ongoing.node, maintenanceTaint, true)
 }
 
 func othersAreLeftAlone(s stage) {

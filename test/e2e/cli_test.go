@@ -79,7 +79,8 @@ func (u cliUser) result(code int, line string, objects ...client.Object) (result
 
 func TestTheCommandLineAgreesWithTheCluster(t *testing.T) {
 	t.Parallel()
-	u := cliUser{Harness: harness.Start(t, harness.Options{Timeout: 6 * time.Minute}), t: t, class: harness.NodeClass("default"), pool: harness.NodePool("default", "default")}
+	options := harness.Options{Timeout: 6 * time.Minute, Controller: harness.ControllerOptions{Env: []string{harness.NoLeaderElection}}}
+	u := cliUser{Harness: harness.Start(t, options), t: t, class: harness.NodeClass("default"), pool: harness.NodePool("default", "default")}
 	harness.Require(u.pool, v1.LabelInstanceFamily, "m5", "c6g", "r6g")
 	u.pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "0"}}
 	u.planComesTrue()
@@ -99,10 +100,7 @@ func (u cliUser) planComesTrue() {
 	// The pool comes last, so that the controller sees all of the pods at once, as the plan does.
 	u.Create(big, small, huge, u.class)
 	u.WaitReady(u.class)
-	u.Eventually("every pod to be unschedulable", func() error {
-		pods := slices.DeleteFunc(slices.Concat(u.Pods(big), u.Pods(small), u.Pods(huge)), func(p corev1.Pod) bool { return len(p.Status.Conditions) == 0 })
-		return harness.Check(len(pods) == 8, "%d are", len(pods))
-	})
+	u.WaitTried(big, small, huge)
 	u.Create(u.pool)
 	u.WaitPods(big, 2)
 	u.WaitPods(small, 5)

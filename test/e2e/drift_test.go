@@ -32,7 +32,12 @@ func TestDriftFeatureGatesAndIPv6(t *testing.T) {
 	s.together(map[string]func(stage){
 		"IPv6 with an address":       func(s stage) { inIPv6Cluster(s, "address", "bottlerocket@latest", 0) },
 		"IPv6 with prefixes":         func(s stage) { inIPv6Cluster(s, "prefixes", "al2023@latest", 1) },
-		"repair":                     nodeRepair,
+		"repair of an accelerator":   nodeRepair("AcceleratedHardwareReady", 10*time.Minute),
+		"repair of storage":          nodeRepair("StorageReady", 30*time.Minute),
+		"repair of the network":      nodeRepair("NetworkingReady", 30*time.Minute),
+		"repair of the kernel":       nodeRepair("KernelReady", 30*time.Minute),
+		"repair of the runtime":      nodeRepair("ContainerRuntimeReady", 30*time.Minute),
+		"overlaid static pool":       overlaidStaticPool,
 		"overlaid capacity":          overlaidCapacity,
 		"static pool":                staticPool,
 		"capacity buffer":            capacityBuffer,

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,20 +15,24 @@ import (
 	"github.com/karpenter-tenon/tenon/test/harness"
 )
 
-func nodeRepair(s stage) {
-	n := onDemandTenant("repair", "m5.large")
-	on := s.settle(n)
-	unhealthyFor11Minutes := func(kind corev1.NodeConditionType) {
-		s.UpdateStatus(on.node, func() {
-			on.node.Status.Conditions = append(on.node.Status.Conditions, corev1.NodeCondition{
-				Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Now().Add(-11 * time.Minute)),
+// nodeRepair has a node report a condition of the EKS node monitoring agent, first within its tolerance and then past it.
+func nodeRepair(kind corev1.NodeConditionType, tolerance time.Duration) func(stage) {
+	return func(s stage) {
+		n := onDemandTenant(strings.ToLower(string(kind)), "m5.large")
+		on := s.settle(n)
+		unhealthyFor := func(d time.Duration) {
+			s.UpdateStatus(on.node, func() {
+				on.node.Status.Conditions = slices.DeleteFunc(on.node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
+				on.node.Status.Conditions = append(on.node.Status.Conditions, corev1.NodeCondition{
+					Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Now().Add(-d)),
+				})
 			})
-		})
+		}
+		unhealthyFor(tolerance - time.Minute)
+		s.stays(3*time.Second, on.claim)
+		unhealthyFor(tolerance)
+		s.waitMoved(n, on)
 	}
-	unhealthyFor11Minutes("StorageReady")
-	s.stays(3*time.Second, on.claim)
-	unhealthyFor11Minutes("AcceleratedHardwareReady")
-	s.waitMoved(n, on)
 }
 
 // overlay applies a NodeOverlay to one instance type of one pool.
@@ -64,20 +69,32 @@ func overlaidPrices(s stage) {
 	s.overlay(n, "r5.large", `priceAdjustment: "-90%"`)
 	wantEqual(s, "type", s.settle(n).Type, "r5.large")
 
-	// The core evaluates the edit at once, long before the class's status has the zone.
-	defer s.Cloud.Inject(aws.Fault{Action: "DescribeSubnets", Delay: 2 * time.Second})()
+	// The core evaluates the edit at once, before the class's status has the zone.
+	evaluations := s.waitOverlaysEvaluated(0)
+	answer := s.Cloud.Inject(aws.Fault{Action: "DescribeSubnets", Hang: true})
 	s.Update(n.class, func() {
 		n.class.Spec.SubnetSelectorTerms = append(n.class.Spec.SubnetSelectorTerms, v1.SubnetSelectorTerm{ID: subnets[1].ID})
 	})
+	evaluations = s.waitOverlaysEvaluated(evaluations)
+	answer()
 	s.WaitReady(n.class)
-	s.Eventually("the overlays to be evaluated", func() error {
-		metrics, which := s.Controller.Metrics(), "controller=nodeoverlay.controller"
-		return harness.Check(metrics.Sum("workqueue_depth", which)+metrics.Sum("controller_runtime_active_workers", which) == 0, "the core is busy")
-	})
+	s.waitOverlaysEvaluated(evaluations)
 	elsewhere := harness.Deployment("discount-elsewhere", 1, "100m")
 	elsewhere.Spec.Template.Spec.NodeSelector = map[string]string{karpv1.NodePoolLabelKey: n.pool.Name, corev1.LabelTopologyZone: subnets[1].Zone}
 	s.Create(elsewhere)
 	wantEqual(s, "type in the new zone", s.hostOf(s.WaitPods(elsewhere, 1)[0]).Type, "r5.large")
+}
+
+// waitOverlaysEvaluated waits until the core has made more evaluations than before and is idle, and returns their number.
+func (s stage) waitOverlaysEvaluated(before float64) (now float64) {
+	s.t.Helper()
+	s.Eventually("the overlays to be evaluated", func() error {
+		metrics, which := s.Controller.Metrics(), "controller=nodeoverlay.controller"
+		now = metrics.Sum("controller_runtime_reconcile_total", which)
+		busy := metrics.Sum("workqueue_depth", which) + metrics.Sum("controller_runtime_active_workers", which)
+		return harness.Check(now > before && busy == 0, "%v are done, after %v before, and %v are under way", now, before, busy)
+	})
+	return now
 }
 
 // waitPoolClaims waits until a pool has exactly n claims, all with the condition.
@@ -102,6 +119,16 @@ func staticPool(s stage) {
 	s.Update(n.pool, func() { n.pool.Spec.Replicas = new(int64(1)) })
 	s.waitPoolClaims(n.pool, 1, karpv1.ConditionTypeInitialized)
 	wantEqual(s, "types launched", typesOf(s.launchedFor(n.pool)), []string{"c5.xlarge", "c5.xlarge"})
+}
+
+// overlaidStaticPool has only the launch to apply the overlay's price, since no scheduler chooses for its claims.
+func overlaidStaticPool(s stage) {
+	n := onDemandTenant("fixed-discount", "c5.large", "r5.large")
+	n.pool.Spec.Replicas = new(int64(1))
+	s.overlay(n, "r5.large", `priceAdjustment: "-90%"`)
+	s.Create(n.class, n.pool)
+	s.waitPoolClaims(n.pool, 1, karpv1.ConditionTypeLaunched)
+	wantEqual(s, "types launched", typesOf(s.launchedFor(n.pool)), []string{"r5.large"})
 }
 
 func capacityBuffer(s stage) {

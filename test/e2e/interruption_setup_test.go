@@ -20,11 +20,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/kubelet"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/process"
+	"github.com/karpenter-tenon/tenon/pkg/apis/report"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 	"github.com/karpenter-tenon/tenon/pkg/providers/notify"
@@ -145,6 +147,15 @@ func (s stage) block(app *appsv1.Deployment) *policyv1.PodDisruptionBudget {
 	return budget
 }
 
+// hold keeps an object from going once it is deleted.
+func (s stage) hold(obj client.Object) (release func()) {
+	s.t.Helper()
+	const finalizer = "test.tenon.sh/hold"
+	s.Update(obj, func() { controllerutil.AddFinalizer(obj, finalizer) })
+	return func() { s.Update(obj, func() { controllerutil.RemoveFinalizer(obj, finalizer) }) }
+}
+
+// startAgent returns once the agent has made its first report.
 func (s stage) startAgent(on host) {
 	s.t.Helper()
 	agent, err := process.Start(process.Spec{
@@ -153,6 +164,10 @@ func (s stage) startAgent(on host) {
 	})
 	s.ok(err)
 	s.t.Cleanup(func() { agent.Stop(time.Second) })
+	s.Eventually("the agent's report", func() error {
+		err := s.Refresh(on.node)
+		return harness.Check(on.node.Annotations[report.Annotation] != "", "there is none, error %v", err)
+	})
 }
 
 // waitNotice waits until the object has an active notice of that kind from all of the sources.

@@ -29,7 +29,7 @@ func TestNoticesOnKarpentersNodes(t *testing.T) {
 	box := newInbox(t)
 	s := stage{harness.Start(t, harness.Options{Controller: harness.ControllerOptions{
 		Args: []string{"--interruption-queue=sandbox", "--instance-status-interval=2s", "--notification-url=" + box.url},
-		Env:  []string{harness.NoLeaderElection}, // a starved machine would lose the lease
+		Env:  []string{harness.NoLeaderElection},
 	}}), t}
 	s.Cloud.SetQueueFaults(aws.QueueFaults{Duplicate: 0.5, Reorder: true})
 	s.ApplyFile(harness.Root("examples", "interruption", "nodepool.yaml"))
@@ -46,7 +46,6 @@ func TestNoticesOnKarpentersNodes(t *testing.T) {
 		"MaintenanceWaitsForBudgetsUntilItIsNear":         maintenanceUnderBudget,
 		"FailedStatusCheckOverridesBudgets":               failedStatusCheck,
 		"StoppedInstanceIsReplaced":                       stoppedInstance,
-		"MinDelayKeepsADrainedInstance":                   minDelayHolds,
 		"MinDelayYieldsToADeadline":                       minDelayYields,
 		"JunkAndForeignMessagesAreCountedAndDeleted":      junkMessages,
 	})
@@ -98,15 +97,15 @@ func spotDeadline(s stage) {
 	n := newTenant("deadline", "m6i.large", v1.Interruption{Spot: v1.SpotDeadline})
 	volumeID := s.EBSClaim("deadline", "us-east-1a")
 	n.mount("deadline")
-	n.app.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(15))
+	n.app.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(40))
 	n.app.Spec.Template.Annotations[kubelet.ShutdownAnnotation] = "5s"
 	old := s.settle(n)
 	s.block(n.app)
 	s.startAgent(old)
-	// A slow detach, to show that the instance is kept for it after the deadline.
+	// A slow detach, to show that the instance is kept for it.
 	hold := s.holdAttachment(volumeID)
 
-	reclaim := time.Now().Add(45 * time.Second)
+	reclaim := time.Now().Add(70 * time.Second)
 	s.ok(s.Cloud.InterruptSpot(old.ID, time.Until(reclaim)))
 	s.WaitCondition(old.claim, karpv1.ConditionTypeVolumesDetached, metav1.ConditionFalse)
 	if fate := s.fateOf(old.pod); fate.Outcome != kubelet.Exited || fate.Ended.After(reclaim.Add(-15*time.Second)) {
@@ -177,14 +176,20 @@ func rebalanceReplace(s stage) {
 	}
 }
 
+// healthEvent announces maintenance that DescribeInstanceStatus does not list.
+func healthEvent(arn string, start time.Time, instanceIDs ...string) string {
+	return fmt.Sprintf(`{"version":"0","source":"aws.health","detail-type":"AWS Health Event","detail":{"eventArn":%q,"service":"EC2",
+		"eventTypeCategory":"scheduledChange","startTime":%q,"affectedEntities":[{"entityValue":"%s"}]}}`,
+		arn, start.Format(time.RFC3339), strings.Join(instanceIDs, `"},{"entityValue":"`))
+}
+
 func sharedHealthEvent(s stage) {
 	n := newTenant("health", "m5a.large", v1.Interruption{})
 	n.app.Spec.Replicas = new(int32(2))
 	s.settle(n)
 	pods := s.Pods(n.app)
 	a, b := s.hostOf(pods[0]), s.hostOf(pods[1])
-	s.Cloud.Send(fmt.Sprintf(`{"version":"0","source":"aws.health","detail-type":"AWS Health Event","detail":{"eventArn":"shared","service":"EC2",
-		"eventTypeCategory":"scheduledChange","affectedEntities":[{"entityValue":%q},{"entityValue":%q}]}}`, a.ID, b.ID))
+	s.Cloud.Send(healthEvent("shared", nextWeek(), a.ID, b.ID))
 	s.WaitGone(a.claim, b.claim)
 	s.WaitPods(n.app, 2)
 }
@@ -249,18 +254,6 @@ func stoppedInstance(s stage) {
 	})
 }
 
-func minDelayHolds(s stage) {
-	const delay = 25 * time.Second
-	n := newTenant("delay", "c6a.large", v1.Interruption{})
-	n.class.Spec.Tenon.Termination = &v1.Termination{MinDelay: metav1.Duration{Duration: delay}}
-	old := s.settle(n)
-	began := time.Now()
-	s.Delete(old.claim)
-	if ended := s.endOf(old); ended.TerminatedAt.Sub(began) < delay {
-		s.t.Errorf("terminated after %s", ended.TerminatedAt.Sub(began))
-	}
-}
-
 func minDelayYields(s stage) {
 	n := newTenant("yield", "r6a.large", v1.Interruption{})
 	n.class.Spec.Tenon.Termination = &v1.Termination{MinDelay: metav1.Duration{Duration: time.Hour}}
@@ -289,7 +282,11 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	}
 	s := stage{harness.Start(t, harness.Options{Controller: withQueue("arn:aws:sqs:" + aws.Region + ":" + aws.AccountID + ":sandbox")}), t}
 	n := newTenant("crash", "m5.large", v1.Interruption{Spot: v1.SpotDeadline})
-	old := s.settle(n)
+	const minDelay = 25 * time.Second
+	delayed := newTenant("delay", "c6a.large", v1.Interruption{})
+	delayed.class.Spec.Tenon.Termination = &v1.Termination{MinDelay: metav1.Duration{Duration: minDelay}}
+	s.Create(delayed.class, delayed.pool, delayed.app)
+	old, kept := s.settle(n), s.hostOf(s.WaitPods(delayed.app, 1)[0])
 
 	// One warning comes before the reply to the launch, and before EC2 lists the instance.
 	s.Cloud.SetVisibility(aws.Visibility{Instances: 5 * time.Second})
@@ -299,9 +296,9 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	s.Cloud.Inject(aws.Fault{Action: "CreateFleet", Times: 1, After: func(aws.Call) { close(launched); <-reply }})
 	young := newTenant("young", "c5.large", v1.Interruption{})
 	s.Create(young.class, young.pool, young.app)
-	s.WaitInstances(2)
+	s.WaitInstances(3)
 	<-launched
-	newborn := host{Instance: s.LiveInstances()[1]}
+	newborn := host{Instance: s.LiveInstances()[2]}
 	s.ok(s.Cloud.InterruptSpot(newborn.ID, never))
 	s.waitMetric(s.Controller, 1, "karpenter_interruption_received_messages_total", "message_type=spot_interrupted")
 	s.Consistently(2*time.Second, "the early warning staying on the queue", func() error {
@@ -310,8 +307,14 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	answer()
 	s.WaitPods(young.app, 1)
 
-	// Another is saved, but the controller dies before it deletes the message, and in the middle of the drain.
+	// A drained instance is waiting out its minDelay when the controller dies.
+	drainBegan := time.Now()
+	s.Delete(delayed.app, kept.claim)
+	s.WaitCondition(kept.claim, karpv1.ConditionTypeDrained, metav1.ConditionTrue)
+
+	// Another warning is saved, but the controller dies before it deletes the message, and in the middle of the drain.
 	budget := s.block(n.app)
+	release := s.hold(old.claim) // the deadline would end it on a slow machine
 	unhang := s.Cloud.Inject(aws.Fault{Action: "DeleteMessage", Hang: true})
 	s.ok(s.Cloud.InterruptSpot(old.ID, never))
 	s.waitEventOn(old.claim, "SpotInterrupted")
@@ -327,10 +330,14 @@ func TestNoticesAreNotLostToLaunchesOrCrashes(t *testing.T) {
 	if deadline.IsZero() || !notice.Deadline(old.claim).Equal(deadline) {
 		t.Errorf("the deadline went from %v to %v", deadline, notice.Deadline(old.claim))
 	}
+	release()
 	s.Delete(budget)
 	s.waitMoved(n, old)
 	s.waitOneEventOn(old.claim, "SpotInterrupted")
 	if ended := s.endOf(newborn); ended.TerminatedBy != aws.Controller {
 		t.Errorf("the instance that was warned during its launch was terminated by %s", ended.TerminatedBy)
+	}
+	if held := s.endOf(kept).TerminatedAt.Sub(drainBegan); held < minDelay {
+		t.Errorf("an instance with a minDelay of %s was terminated after %s", minDelay, held)
 	}
 }

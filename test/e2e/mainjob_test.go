@@ -15,11 +15,14 @@ import (
 
 func TestLaunchFallbackConsolidationAndTermination(t *testing.T) {
 	t.Parallel()
-	h := harness.Start(t, harness.Options{})
+	h := harness.Start(t, harness.Options{Controller: harness.ControllerOptions{Env: []string{harness.NoLeaderElection}}})
 	class, pool := harness.NodeClass("default"), harness.NodePool("default", "default")
 	harness.Require(pool, v1.LabelInstanceFamily, "c5", "m5", "r5")
 	web := harness.Deployment("web", 6, "1")
-	h.Create(class, pool, web)
+	// Pods are created in waves. The controller must see them all at once, or it rightly launches for each wave.
+	h.Create(class, web)
+	h.WaitTried(web)
+	h.Create(pool)
 	expectTypes := func(when string, want ...string) {
 		t.Helper()
 		h.Eventually(when, func() error {
@@ -40,7 +43,10 @@ func TestLaunchFallbackConsolidationAndTermination(t *testing.T) {
 	})
 
 	h.Cloud.SetCapacity(aws.Pool{Type: "c5.*"}, 0)
+	h.Controller.Pause()
 	h.Scale(web, 13)
+	h.WaitTried(web)
+	h.Controller.Resume()
 	h.WaitPods(web, 13)
 	expectTypes("the next cheapest after a capacity error", "c5.2xlarge", "m5.2xlarge")
 	if n := h.Controller.Metrics().Sum("karpenter_cloudprovider_instance_launch_failures_total", "reason=InsufficientInstanceCapacity"); n == 0 {

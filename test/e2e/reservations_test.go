@@ -19,7 +19,7 @@ func TestReservationsPlacementGroupsAndZonalShift(t *testing.T) {
 	t.Parallel()
 	s := stage{harness.Start(t, harness.Options{Sandbox: sandbox.Options{NodeGrace: 10 * time.Minute}, NoController: true}), t}
 	shifted := s.shiftAZone()
-	s.Controller = s.StartController(harness.ControllerOptions{Args: []string{"--enable-zonal-shift"}})
+	s.Controller = s.StartController(harness.ControllerOptions{Args: []string{"--enable-zonal-shift"}, Env: []string{harness.NoLeaderElection}})
 	s.together(map[string]func(stage){
 		"reservations fill before on-demand":        reservationsFill,
 		"a reservation that others have filled":     reservationTakenByOthers,

@@ -150,6 +150,7 @@ func (s stage) poolStaysUndrifted(pool *karpv1.NodePool) {
 func oneNodeIsNominated(s stage, line *imageLine) {
 	line.app.Spec.Replicas = new(int32(2))
 	s.settle(line.frozen())
+	s.waitImages(line.tenant, map[string]int{line.old.ID: 2}) // pods run before their nodes can be nominated
 	s.publishTo(line, aws.Image{}, false)
 	nominees := s.waitRollout(line.class, line.old.ID, v1.RolloutCanary).Nominees
 	wantEqual(s, "nominees", len(nominees), 1)

@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
@@ -35,10 +34,7 @@ func (s stage) attachmentOf(volumeID string) *storagev1.VolumeAttachment {
 // holdAttachment keeps the volume's VolumeAttachment from going, as a CSI controller that is down would.
 func (s stage) holdAttachment(volumeID string) (release func()) {
 	s.t.Helper()
-	const finalizer = "test.tenon.sh/hold"
-	a := s.attachmentOf(volumeID)
-	s.Update(a, func() { controllerutil.AddFinalizer(a, finalizer) })
-	return func() { s.Update(a, func() { controllerutil.RemoveFinalizer(a, finalizer) }) }
+	return s.hold(s.attachmentOf(volumeID))
 }
 
 // database is a StatefulSet of one pod, whose volume is mounted.
@@ -53,6 +49,8 @@ func (s stage) startDatabase(name string) database {
 	n := newTenant(name, "m5.large", v1.Interruption{})
 	volumeID := s.EBSClaim(name, "us-east-1a")
 	n.mount(name)
+	// The core ends an instance whose pod is a minute past its grace, and its volume is then rightly released.
+	n.podSpec().TerminationGracePeriodSeconds = new(int64(3600))
 	s.Create(n.class, n.pool, &appsv1.StatefulSet{ObjectMeta: n.app.ObjectMeta, Spec: appsv1.StatefulSetSpec{Selector: n.app.Spec.Selector, Template: n.app.Spec.Template}})
 	return database{s.hostOf(s.WaitPods(n.app, 1)[0]), n.app, volumeID}
 }
@@ -133,7 +131,7 @@ func TestVolumesAndNoticesWhenTheQueueDoesNotExist(t *testing.T) {
 	heal()
 
 	// The next controller has only the taint to go by.
-	s.waitEventOn(stale.node, "ReleasingVolumes")
+	s.waitTaint(stale.node, corev1.TaintNodeOutOfService, true)
 	s.Controller.Kill()
 	s.Controller = s.StartController(controller)
 	s.together(map[string]func(stage){

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -33,6 +36,7 @@ type host struct {
 	*release
 	template  corev1.PodTemplateSpec
 	pod       *corev1.Pod
+	podToken  string
 	dir       string
 	polls     atomic.Int64
 	writes    atomic.Int64
@@ -97,9 +101,8 @@ func newHost(t *testing.T, metadataURL, prefix string) *host {
 }
 
 func (h *host) renewToken() {
-	var token string
-	h.pod, token = h.startPod(h.template, h.name)
-	writeFile(h.t, filepath.Join(h.dir, "token"), []byte(token))
+	h.pod, h.podToken = h.startPod(h.template, h.name)
+	writeFile(h.t, filepath.Join(h.dir, "token"), []byte(h.podToken))
 }
 
 func (h *host) startAgent(moreArgs ...string) *process.Process {
@@ -221,6 +224,13 @@ func TestAgentTakesANewKubernetesTokenAtTheFirstRefusal(t *testing.T) {
 	h := newHost(t, startMock(t), "")
 	// A token dies with its pod, which is quicker than waiting for it to expire.
 	check(t, h.kube.Delete(t.Context(), h.pod, client.GracePeriodSeconds(0)))
+	eventually(t, func() error {
+		err := kubernetes.NewForConfigOrDie(h.configFor(h.podToken)).RESTClient().Get().AbsPath("/api").Do(t.Context()).Error()
+		if !apierrors.IsUnauthorized(err) {
+			return errors.Join(errors.New("the dead token is not refused"), err)
+		}
+		return nil
+	})
 	h.startAgent()
 	h.await("refusals", &h.rejected, 2)
 

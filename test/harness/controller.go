@@ -20,7 +20,8 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/sandbox"
 )
 
-// NoLeaderElection is for ControllerOptions.Env. It lets a controller follow a killed one without waiting out its lease.
+// NoLeaderElection is for ControllerOptions.Env. It lets a controller follow a killed one without waiting out its lease,
+// and outlive a stall of a busy machine. Use it wherever the lease is not what is tested.
 const NoLeaderElection = "DISABLE_LEADER_ELECTION=true"
 
 // ControllerOptions says how to run a controller. Path defaults to the built one. For another kubeconfig, put

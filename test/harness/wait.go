@@ -126,6 +126,16 @@ func (h *Harness) WaitPods(deployment *appsv1.Deployment, n int) []corev1.Pod {
 	return waitAll(h, "ready pods of "+deployment.Name, n, func() []corev1.Pod { return h.Pods(deployment) }, PodReady)
 }
 
+// WaitTried waits until the scheduler has bound each of the Deployments' pods, or found no node for it.
+func (h *Harness) WaitTried(deployments ...*appsv1.Deployment) {
+	h.t.Helper()
+	for _, d := range deployments {
+		waitAll(h, "tried pods of "+d.Name, int(*d.Spec.Replicas), func() []corev1.Pod { return h.Pods(d) }, func(pod corev1.Pod) bool {
+			return len(pod.Status.Conditions) > 0
+		})
+	}
+}
+
 // WaitClaims waits until there are exactly n NodeClaims, all initialized and none being deleted.
 func (h *Harness) WaitClaims(n int) []karpv1.NodeClaim {
 	h.t.Helper()

@@ -38,7 +38,8 @@ func (d *demo) start(ctx context.Context) (err error) {
 		return err
 	}
 	// The core leaves a node alone for twice the batch window after placing a pod on it. A short one saves waiting.
-	controller := sandbox.ControllerOptions{Path: d.Controller, Env: []string{"BATCH_MAX_DURATION=5s"}}
+	// A lone controller needs no lease, and would exit if a busy machine made it miss a renewal.
+	controller := sandbox.ControllerOptions{Path: d.Controller, Env: []string{"BATCH_MAX_DURATION=5s", "DISABLE_LEADER_ELECTION=true"}}
 	if d.controller, err = d.box.StartController(controller); err != nil {
 		return err
 	}

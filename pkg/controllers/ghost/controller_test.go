@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -63,7 +64,13 @@ func TestClaimEnteredAfterItsDeletionIsRemovedAndALiveOneIsKept(t *testing.T) {
 	exorcise()
 
 	haunt("reborn")
-	create("reborn")
+	reborn := create("reborn")
+	// As the core's own state controller would, once the cache has it.
+	check(wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		var cached karpv1.NodeClaim
+		return m.GetClient().Get(ctx, client.ObjectKeyFromObject(reborn), &cached) == nil && cached.UID == reborn.UID, nil
+	}))
+	cluster.UpdateNodeClaim(reborn)
 	exorcise()
 	if !cluster.NodeClaimExists("reborn") {
 		t.Error("a claim that exists was removed from the cluster state")

@@ -177,6 +177,9 @@ func TestOnlyProofOfTerminationReleasesANode(t *testing.T) {
 			if got := r.tainted(); got != tc.want {
 				t.Errorf("tainted: %t, error %v", got, err)
 			}
+			if told := slices.ContainsFunc(r.events, func(e events.Event) bool { return e.Reason == "ReleasingVolumes" }); told != tc.want {
+				t.Errorf("the events are %+v", r.events)
+			}
 		})
 	}
 }
