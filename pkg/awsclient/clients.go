@@ -55,6 +55,9 @@ func New(cfg aws.Config) *Clients {
 		cfg.HTTPClient = client.WithTimeout(attemptTimeout)
 	}
 	cfg.HTTPClient = plainBodies{cfg.HTTPClient}
+	if cfg.Credentials != nil && !aws.IsCredentialsProvider(cfg.Credentials, aws.AnonymousCredentials{}) {
+		cfg.Credentials = ownErrors{cfg.Credentials}
+	}
 	cfg.Retryer = newRetryer
 	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), addDeadline, addMetrics, new(limits).add)
 

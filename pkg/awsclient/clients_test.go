@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -26,6 +30,22 @@ func start(t *testing.T) (*aws.Cloud, *Clients) {
 }
 
 func once(o *ec2.Options) { o.RetryMaxAttempts = 1 }
+
+func TestFailureToGetCredentialsIsNotTheServicesVerdict(t *testing.T) {
+	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = fmt.Fprint(w, `{"code":"AccessDenied","message":"no such association"}`)
+	}))
+	defer agent.Close()
+	account := awstest.Start(t, aws.Options{})
+	account.Config.Credentials = sdk.NewCredentialsCache(endpointcreds.New(agent.URL))
+
+	_, err := New(account.Config).EC2.DescribeSubnets(t.Context(), &ec2.DescribeSubnetsInput{})
+	if Classify(err) != Transient || Code(err) != "NoCredentials" || !strings.Contains(Summary(err), "no such association") {
+		t.Errorf("class %v, code %q: %s", Classify(err), Code(err), Summary(err))
+	}
+}
 
 func TestErrorsAreClassifiedAsTheyArriveFromTheWire(t *testing.T) {
 	cloud, clients := start(t)

@@ -56,6 +56,7 @@ var byCode = map[string]verdict{
 	"InternalError":          {Transient, "InternalError"},
 	"ServiceUnavailable":     {Transient, "InternalError"},
 	"Unavailable":            {Transient, "InternalError"},
+	codeNoCredentials:        {Transient, codeNoCredentials},
 	"RequestTimeout":         {class: Transient},
 	"RequestExpired":         {class: Transient},
 	"ExpiredToken":           {class: Transient},
