@@ -83,8 +83,13 @@ func newestFirst(a, b Image) int {
 	return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(fmt.Sprint(a.Requirements), fmt.Sprint(b.Requirements)))
 }
 
+// rank is an image's index, or -1.
+func rank(images []Image, id string) int {
+	return slices.IndexFunc(images, func(image Image) bool { return image.ID == id })
+}
+
 func find(images []Image, id string) (Image, bool) {
-	if i := slices.IndexFunc(images, func(image Image) bool { return image.ID == id }); i >= 0 {
+	if i := rank(images, id); i >= 0 {
 		return images[i], true
 	}
 	return Image{}, false

@@ -85,7 +85,7 @@ func Advance(in Inputs) (Outcome, error) {
 		s.was = &tenon.AMIRollout.Basis
 	}
 	var images []Image
-	for _, offers := range variants(in.Offers) {
+	for _, offers := range variants(s.withLapsedVariants()) {
 		image, pending := s.variant(offers)
 		if image != nil {
 			images = append(images, *image)
@@ -113,6 +113,22 @@ type step struct {
 	was    *v1.RolloutBasis // nil the first time
 }
 
+// withLapsedVariants adds the good image of each variant that the same selectors have stopped giving, as when a
+// parameter names an image that is still pending. Dropping it would drift its nodes, and spare the next image a trial.
+func (s *step) withLapsedVariants() []Image {
+	offers, now := slices.Clone(s.Offers), &s.Status.Basis
+	if s.was == nil || s.was.Selector != now.Selector || s.was.Family != now.Family || s.was.KubernetesVersion != now.KubernetesVersion {
+		return offers
+	}
+	for _, ami := range s.Class.Status.AMIs {
+		if good, available := find(s.Available, ami.ID); available && !slices.ContainsFunc(s.Offers, func(o Image) bool { return alike(&o.AMI, &ami) }) {
+			good.Requirements = ami.Requirements
+			offers = append(offers, good)
+		}
+	}
+	return offers
+}
+
 // variant takes the offers for one set of requirements, and returns the image to launch and the one on its way.
 func (s *step) variant(offers []Image) (*Image, *v1.ImageRollout) {
 	previous, last := s.history(offers)
@@ -134,7 +150,7 @@ func (s *step) variant(offers []Image) (*Image, *v1.ImageRollout) {
 	}
 
 	// Only what ranks above the good image is of interest, so a higher minimumAge never moves nodes back.
-	if i := slices.IndexFunc(offers, func(image Image) bool { return image.ID == good.ID }); i >= 0 {
+	if i := rank(offers, good.ID); i >= 0 {
 		offers = offers[:i]
 	}
 	if len(offers) == 0 {
@@ -209,7 +225,9 @@ func (s *step) target(offers []Image, last *v1.ImageRollout) (image Image, oldEn
 // withoutFallback chooses for a variant that has no good image, and so nothing to protect with canaries. Lost says
 // what became of the one that it had; then minimumAge gives way too, rather than stop a running class's launches.
 func (s *step) withoutFallback(offers []Image, last *v1.ImageRollout, lost string) (*Image, *v1.ImageRollout) {
+	haltedRank := -1
 	if last != nil && last.Phase == v1.RolloutHalted {
+		haltedRank, lost = rank(offers, last.Image.ID), cmp.Or(lost, title(last.Image)+" has failed")
 		if offers = slices.DeleteFunc(offers, func(image Image) bool { return image.ID == last.Image.ID }); len(offers) == 0 {
 			return nil, last
 		}
@@ -229,6 +247,12 @@ func (s *step) withoutFallback(offers []Image, last *v1.ImageRollout, lost strin
 			next.Phase, next.Since = last.Phase, last.Since
 		}
 		return nil, s.aging(next, target)
+	}
+	// A halted image that outranks the target would be tried again at the next step, were it forgotten.
+	if haltedRank >= 0 && haltedRank <= rank(offers, target.ID) {
+		last = last.DeepCopy()
+		last.Replaces, last.ReplacesVersion = target.ID, s.KubernetesVersion
+		return &target, last
 	}
 	return &target, nil
 }

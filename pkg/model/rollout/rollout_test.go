@@ -292,6 +292,30 @@ func TestLosingTheGoodImageSkipsTheTrialButNotAHalt(t *testing.T) {
 	}
 }
 
+func TestHaltOutlastsTheGoodImage(t *testing.T) {
+	w := soaking(t)
+	w.setReady("x", false)
+	w.after(time.Hour, "old new:Halted")
+	w.publish("older", "amd64")
+	w.Offers = append(w.Offers[1:], w.Offers[0])
+	w.policy.Exclude = []string{"old"}
+	w.after(time.Hour, "older new:Halted")
+	want(w, "the image that launches return to", w.trial().Replaces, "older")
+}
+
+func TestVariantKeepsItsGoodImageWhileTheSameSelectorsGiveItNone(t *testing.T) {
+	w := soaking(t)
+	w.publish("arm-old", "arm64")
+	w.after(time.Hour, "arm-old new")
+	w.Offers = w.Offers[1:]
+	w.after(time.Minute, "arm-old new")
+	w.publish("arm-new", "arm64")
+	w.after(time.Minute, "arm-old new arm-new:Canary")
+
+	w.Offers, w.Class.Spec.AMISelectorTerms = w.Offers[1:], []v1.AMISelectorTerm{{ID: "new"}}
+	w.after(time.Minute, "new")
+}
+
 func TestKubernetesUpgradeIsTriedWhileTheOldKubeletMayJoin(t *testing.T) {
 	w := newWorld(t, v1.AMIRollout{MinimumAge: lasting(day), Canary: 1})
 	for _, step := range []struct{ version, want string }{
