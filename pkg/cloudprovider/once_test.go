@@ -206,6 +206,20 @@ func TestRecordsWrittenByALeaderThatDiedHalfWayLaunchNoSurplus(t *testing.T) {
 	e.expectOneEach(claims)
 }
 
+func TestTokenThatIsFirstSentAfterAnEditDriftsNoNode(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	claim := e.claim(onDemand, ofType("m5.large"))
+	record := launch.Record{Token: "never-sent", Count: 1, Writer: "dead", Class: launch.StampOf(e.class)}
+	record.Class.Hash = "before the edit"
+	claim.Annotations = map[string]string{v1.AnnotationLaunch: record.String()}
+	check(t, shared.direct.Update(t.Context(), claim))
+	e.launch(claim)
+	if reason, err := e.IsDrifted(t.Context(), claim); reason != "" || err != nil || e.instanceOf(claim).ClientToken != record.Token {
+		t.Errorf("drift %q, error %v, token %s", reason, err, e.instanceOf(claim).ClientToken)
+	}
+}
+
 func TestClaimDeletedBeforeItsRecordLeavesNoSurplus(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})

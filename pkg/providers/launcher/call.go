@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-tenon/tenon/pkg/awsclient"
+	"github.com/karpenter-tenon/tenon/pkg/model/launch"
 	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
 )
 
@@ -42,6 +43,8 @@ type call struct {
 	fleet     instance.Fleet      // when unanswered
 	closedAt  time.Time           // when closed
 	instances []instance.Instance // when settled, in slot order
+	// replanned is the class that a replay was planned from, if EC2 took it. The record may name an older one.
+	replanned *launch.ClassStamp
 }
 
 func (l *Launcher) callOf(token string) call {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -51,11 +52,11 @@ func (l *Launcher) adopt(ctx context.Context, t *ticket) (launched Launched, fou
 	if _, err, _ := l.recovering.Do(record.Token, func() (any, error) { return nil, l.resolve(ctx, *t, record) }); err != nil {
 		return Launched{}, false, err
 	}
-	instances := l.callOf(record.Token).instances
-	if record.Slot >= len(instances) {
+	c := l.callOf(record.Token)
+	if record.Slot >= len(c.instances) {
 		return Launched{}, false, nil
 	}
-	launched = Launched{Instance: instances[record.Slot], Class: record.Class}
+	launched = Launched{Instance: c.instances[record.Slot], Class: ptr.Deref(c.replanned, record.Class)}
 	taken, err := l.takenByAnother(ctx, launched.Instance.ProviderID(), t.claim)
 	return launched, err == nil && !taken, err
 }
@@ -103,10 +104,14 @@ func (l *Launcher) replay(ctx context.Context, t ticket, record *launch.Record, 
 		fleet.Count = record.Count
 		reply, err = l.send(ctx, fleet, true)
 	}
-	if err == nil {
-		_, _ = l.learn(fleet, reply, t.class, false) // a claim left without an instance joins a new flight
+	if err != nil {
+		return err
 	}
-	return err
+	if c.state == unknown {
+		l.calls.SetDefault(record.Token, call{state: settled, instances: reply.Instances, replanned: new(launch.StampOf(t.class))})
+	}
+	_, _ = l.learn(fleet, reply, t.class, false) // a claim left without an instance joins a new flight
+	return nil
 }
 
 // slotsHeld counts a token's slots up to the first that no claim holds. That is the original count, unless the
