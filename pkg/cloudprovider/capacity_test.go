@@ -10,6 +10,7 @@ import (
 
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/node"
 )
 
 const zoneA, zoneB = "us-east-1a", "us-east-1b"
@@ -183,11 +184,25 @@ func TestFullSubnetGivesWayToAnotherInItsZone(t *testing.T) {
 func TestFullSubnetIsBlamedRatherThanTheZonesWithoutOne(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})
-	only := e.cloud.AddSubnet(aws.Subnet{Zone: "us-east-1b"})
+	only := e.cloud.AddSubnet(aws.Subnet{Zone: zoneB})
 	e.pool = e.newPool(e.newClass(func(s *v1.EC2NodeClassSpec) { s.SubnetSelectorTerms = []v1.SubnetSelectorTerm{{ID: only.ID}} }))
 	check(t, e.cloud.SetFreeAddresses(only.ID, 0))
 	for _, when := range []string{"from EC2", "from memory"} {
 		if _, err := e.Create(t.Context(), e.claim(onDemand, ofType("m5.large"))); !core.IsInsufficientCapacityError(err) || !strings.Contains(err.Error(), only.ID) {
+			t.Errorf("the refusal %s: %v", when, err)
+		}
+	}
+}
+
+func TestShortageIsBlamedRatherThanTheZonesThatDoNotSellTheType(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, aws.Options{})
+	rare := *shared.catalog.Lookup("m5.large")
+	rare.Zones = []string{zoneB}
+	e.catalog = &node.Catalog{Machines: []*node.Machine{&rare}}
+	e.cloud.SetCapacity(aws.Pool{}, 0)
+	for _, when := range []string{"from EC2", "from memory"} {
+		if _, err := e.Create(t.Context(), e.claim(onDemand)); !core.IsInsufficientCapacityError(err) || !strings.Contains(err.Error(), "InsufficientInstanceCapacity") {
 			t.Errorf("the refusal %s: %v", when, err)
 		}
 	}

@@ -78,13 +78,9 @@ func TestValidationWithoutDryRunsMakesNoCall(t *testing.T) {
 func TestClassWhoseOnlyTypeIsSoldInCapacityBlocksNeedsOne(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, aws.Options{})
-	for _, m := range shared.catalog.Machines {
-		if m.Name == "p5.48xlarge" {
-			only := *m
-			only.OnDemand, only.Spot = false, false
-			e.catalog = &node.Catalog{Machines: []*node.Machine{&only}}
-		}
-	}
+	only := *shared.catalog.Lookup("p5.48xlarge")
+	only.OnDemand, only.Spot = false, false
+	e.catalog = &node.Catalog{Machines: []*node.Machine{&only}}
 	if got := e.verdict(e.class); got != launch.ReasonNoInstanceTypes {
 		t.Errorf("without a block: %s", got)
 	}

@@ -123,13 +123,17 @@ func (b *builder) offers(n *node.Node) []Offer {
 		}
 		switch {
 		case unsuitable != "":
-			o.Excluded = unsuitable
+			o.Excluded, o.Nearness = unsuitable, notSold
+		case !z.InClass:
+			o.Excluded, o.Nearness = z.closed, outsideClass
 		case !slices.Contains(m.Zones, z.Name):
-			o.Excluded = z.unsold
+			o.Excluded, o.Nearness = z.unsold, notSold
 		case len(z.Subnets) == 0:
-			o.Excluded = z.closed
+			o.Excluded, o.Nearness = z.closed, closed
+		case otherwise == z.unpriced:
+			o.Excluded, o.Nearness = otherwise, notPriced
 		case otherwise != "":
-			o.Excluded = otherwise
+			o.Excluded, o.Nearness = otherwise, closed
 		default:
 			b.applyBlocks(&o, m)
 			if market == Spot {
@@ -182,7 +186,7 @@ func (b *builder) applyBlocks(o *Offer, m *node.Machine) {
 		if _, ok := b.explained[block]; !ok {
 			b.explained[block] = block.explain()
 		}
-		o.Excluded = b.explained[block]
+		o.Excluded, o.Nearness = b.explained[block], blocked
 	}
 }
 

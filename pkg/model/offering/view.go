@@ -39,19 +39,6 @@ type Zone struct {
 	Subnets []string
 }
 
-// Nearness ranks zones by how close a launch there comes to working, from 0 up. The nearest gives the best reason for
-// a failure: that a class's only subnet is full says more than that it has none elsewhere.
-func (z *Zone) Nearness() int {
-	switch {
-	case len(z.Subnets) > 0:
-		return 2
-	case z.InClass:
-		return 1
-	default:
-		return 0
-	}
-}
-
 // Reservation is a capacity reservation and the number of instances left in it.
 type Reservation struct {
 	v1.CapacityReservation
@@ -75,7 +62,20 @@ type Offer struct {
 	Interrupted bool
 	// Excluded says why the offer cannot be launched. It is empty if it can.
 	Excluded string
+	Nearness Nearness
 }
+
+// Nearness is how close an excluded offer came to being launched. The nearest gives the best reason for a failure:
+// that a zone is out of capacity says more than that the type is not sold in another.
+type Nearness int
+
+const (
+	outsideClass Nearness = iota
+	notSold
+	notPriced
+	closed
+	blocked
+)
 
 // Type is an instance type as the core sees it, and what Tenon knows besides.
 type Type struct {
@@ -87,10 +87,10 @@ type Type struct {
 
 // WhyNot explains a type that has nothing available under the requirements.
 func (t *Type) WhyNot(requirements scheduling.Requirements) string {
-	reason, nearest := "not sold in any zone and market that is allowed", -1
+	reason, nearest := "not sold in any zone and market that is allowed", Nearness(-1)
 	for i, offer := range t.Offers {
-		if offer.Excluded != "" && offer.Zone.Nearness() > nearest && Allows(requirements, t.Offerings[i]) {
-			reason, nearest = offer.Excluded, offer.Zone.Nearness()
+		if offer.Excluded != "" && offer.Nearness > nearest && Allows(requirements, t.Offerings[i]) {
+			reason, nearest = offer.Excluded, offer.Nearness
 		}
 	}
 	return reason

@@ -56,13 +56,13 @@ func (p *Provider) Resolve(ctx context.Context, selector v1.PlacementGroupSelect
 	return err
 }
 
-// Known returns the group that EC2 last gave for a selector. It reports false if the group does not exist,
-// or this process has not had an answer yet.
+// Known returns the group that EC2 last gave for a selector, which is zero if there is none. It reports false if
+// this process has not had an answer yet.
 func (p *Provider) Known(selector v1.PlacementGroupSelector) (group offering.PlacementGroup, resolved bool) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	group = p.known[selector]
-	return group, group.ID != ""
+	group, resolved = p.known[selector]
+	return group, resolved
 }
 
 func (p *Provider) remember(selector v1.PlacementGroupSelector, group offering.PlacementGroup) {

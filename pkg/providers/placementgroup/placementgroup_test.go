@@ -31,10 +31,13 @@ func TestGroupIsKnownUntilEC2SaysItIsGone(t *testing.T) {
 				t.Errorf("%s, %+v: unexpected result %v", when, selector, err)
 			}
 			got, resolved := provider.Known(selector)
-			if diff := cmp.Diff(want, got); diff != "" || resolved != (want.ID != "") {
+			if diff := cmp.Diff(want, got); diff != "" || !resolved {
 				t.Errorf("%s, %+v: resolved is %t; group (-want +got):\n%s", when, selector, resolved, diff)
 			}
 		}
+	}
+	if _, resolved := provider.Known(v1.PlacementGroupSelector{Name: "racks"}); resolved {
+		t.Error("the group is resolved before EC2 has been asked")
 	}
 	expect("at first", want, func(err error, _ string) bool { return err == nil })
 

@@ -208,6 +208,9 @@ func (p *Provider) keyOf(slot string, class *v1.EC2NodeClass, blocks *offering.B
 		if key.placement, known = p.sources.Placement(*selector); !known {
 			return viewKey{}, fmt.Errorf("the placement group of EC2NodeClass %s %w", class.Name, ErrUnread)
 		}
+		if key.placement.ID == "" {
+			return viewKey{}, fmt.Errorf("placement group %q of EC2NodeClass %s does not exist", selector.ID+selector.Name, class.Name)
+		}
 	}
 	if blocks.SinglesOut(e.class) {
 		key.class = e.class
