@@ -3,8 +3,10 @@ package operator
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/awslabs/operatorpkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	coremetrics "sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	corecontrollers "sigs.k8s.io/karpenter/pkg/controllers"
@@ -60,7 +62,7 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 			Client: client, Recorder: recorder, Clock: clock,
 			Subnets: w.subnets, SecurityGroups: w.securityGroups, Images: w.images, Reservations: w.reservations,
 			PlacementGroups: w.placementGroups, Profiles: w.profiles, Validator: w.launcher, Templates: w.launcher,
-			KubernetesVersion: w.cluster.Version, CABundle: w.cluster.CABundle,
+			KubernetesVersion: w.leadersVersion(ctx), CABundle: w.cluster.CABundle,
 		}, nodeclass.Options{ReservedCapacity: gates.ReservedCapacity}),
 		nodeclass.NewStatusController(w.core.Manager),
 		profile.New(client, w.profiles),
@@ -80,4 +82,18 @@ func (w *wiring) controllers(ctx context.Context) []controller.Controller {
 		all = append(all, zonalshift.New(client, recorder, w.shifts))
 	}
 	return append(all, terminationControllers(w)...)
+}
+
+// leadersVersion reads the version afresh when it is first asked for, which is once this replica leads. A standby's
+// can be minutes older than the last leader's, and would take classes back to the images from before an upgrade.
+func (w *wiring) leadersVersion(ctx context.Context) func() string {
+	catchUp := sync.OnceFunc(func() {
+		if err := w.cluster.RefreshVersion(ctx); err != nil {
+			log.FromContext(ctx).Error(err, "refresh failed; what was known stands", "snapshot", "Kubernetes version")
+		}
+	})
+	return func() string {
+		catchUp()
+		return w.cluster.Version()
+	}
 }

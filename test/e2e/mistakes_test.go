@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,7 +22,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	t.Run("in a class", func(t *testing.T) { mistakenClassesSayWhy(t, h.For(t)) })
 	t.Run("and SIGTERM releases the lease", func(t *testing.T) {
 		h := h.For(t)
-		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "karpenter-leader-election"}}
+		lease := newLease()
 		if err := h.Refresh(lease); err != nil || *lease.Spec.HolderIdentity == "" {
 			t.Fatalf("nobody holds the lease: %v", err)
 		}

@@ -40,7 +40,7 @@ type heirloom struct {
 func TestSwitchingOverAndBackReplacesNoNode(t *testing.T) {
 	t.Parallel()
 	s := stage{harness.Start(t, harness.Options{Sandbox: sandbox.Options{NodeGrace: 10 * time.Minute, CRDs: crdsWithoutTenon()}, NoController: true}), t}
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "karpenter-leader-election"}}
+	lease := newLease()
 	s.Create(lease)
 	s.leaseTo(lease, "aws-provider")
 
@@ -120,6 +120,24 @@ func TestSwitchingOverAndBackReplacesNoNode(t *testing.T) {
 	s.Update(current.pool, func() { current.frozen() })
 	s.Update(current.class, func() { current.class.Spec.Tags = aws.Tags{"team": "new"} })
 	s.waitDrifted(current.on.claim, "NodeClassDrift", "tags")
+}
+
+func TestStandbyLearnsOfAnUpgradeBeforeItChoosesImages(t *testing.T) {
+	t.Parallel()
+	s := stage{harness.Start(t, harness.Options{NoController: true}), t}
+	lease, class := newLease(), harness.NodeClass("default")
+	s.Create(lease, class)
+	s.leaseTo(lease, "leader")
+	s.Cloud.SetKubernetesVersion("1.33")
+	s.StartController(harness.ControllerOptions{Args: []string{"--eks-control-plane"}})
+	s.Cloud.SetKubernetesVersion("1.34")
+	s.leaseTo(lease, "")
+	s.WaitCondition(class, v1.ConditionAMIsReady, metav1.ConditionTrue)
+	s.wantText("the first image", class.Status.AMIs[0].Name, "-1.34-")
+}
+
+func newLease() *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "karpenter-leader-election"}}
 }
 
 func crdsWithoutTenon() (older []*apiextensionsv1.CustomResourceDefinition) {
