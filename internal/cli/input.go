@@ -100,6 +100,14 @@ func (a *aws) world(cmd *cobra.Command, objects []client.Object) (*preview.World
 	return during(cmd, "Resolving classes", func() (*preview.World, error) { return preview.New(cmd.Context(), acct, objects) })
 }
 
+const conflict = "it has no effect, since another overlay of the same weight changes the same price or resource; give them different weights"
+
+func warnOfConflicts(cmd *cobra.Command, world *preview.World) {
+	for _, name := range world.Conflicts {
+		warn(cmd, "NodeOverlay "+name+": "+conflict)
+	}
+}
+
 // connect also fills in the settings that no flag gave: from the controller's Deployment, or else the environment.
 func connect(cmd *cobra.Command, flags *kube.Flags) (*kube.Cluster, error) {
 	cluster, err := during(cmd, "Connecting", flags.Connect)

@@ -71,6 +71,7 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	warnOfConflicts(cmd, world)
 	// Before the plan, whose own nodes may use up a reservation or a subnet.
 	var idle []*preview.Obstacle
 	for _, pool := range world.Pools {

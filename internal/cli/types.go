@@ -79,6 +79,7 @@ func (c *typesCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	warnOfConflicts(cmd, world)
 	class, pool, err := c.target.pick(world)
 	if class != nil && slices.ContainsFunc(class.Status.Conditions, func(c status.Condition) bool { return c.Reason == launch.ReasonNoInstanceTypes }) {
 		warn(cmd, err.Error()) // the list says why, type by type

@@ -115,6 +115,9 @@ func (c *validateCommand) check(cmd *cobra.Command, set *manifest.Set) (problems
 			for _, err := range multierr.Errors(value.RuntimeValidate(cmd.Context())) {
 				problems = append(problems, o.Problemf("spec", "%v", err))
 			}
+			if inWorld && slices.Contains(world.Conflicts, value.Name) {
+				problems = append(problems, o.Problemf("spec", "%s", conflict))
+			}
 		}
 	}
 	return problems, nil

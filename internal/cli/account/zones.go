@@ -14,6 +14,7 @@ import (
 
 	"github.com/karpenter-tenon/tenon/internal/ec2data"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
+	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
 
 var (
@@ -43,8 +44,8 @@ func locate(settings Settings, objects []client.Object) (location, error) {
 			zones = append(zones, location{subnets: class.Status.Subnets}.zones()...)
 		}
 	}
-	wanted := lo.Filter(required(objects, corev1.LabelTopologyZone), func(zone string, _ int) bool { return zoneName.MatchString(zone) })
-	hint := lo.FirstOrEmpty(slices.Concat(zones, wanted, required(objects, corev1.LabelTopologyRegion)))
+	wanted := lo.Filter(required(corev1.LabelTopologyZone, objects...), func(zone string, _ int) bool { return zoneName.MatchString(zone) })
+	hint := lo.FirstOrEmpty(slices.Concat(zones, wanted, required(corev1.LabelTopologyRegion, objects...)))
 	l := location{region: cmp.Or(settings.Region, regionName.FindString(hint), ec2data.Region)}
 	if len(zones) == 0 {
 		zones = lo.Filter(wanted, func(zone string, _ int) bool { return regionName.FindString(zone) == l.region })
@@ -52,26 +53,46 @@ func locate(settings Settings, objects []client.Object) (location, error) {
 	}
 	zones = slices.Compact(slices.Sorted(slices.Values(zones)))
 
-	// Which ID a zone has differs between accounts, so those that pools name are as good a guess as any.
-	ids := required(objects, v1.LabelZoneID)
-	for i := range zones {
-		ids = append(ids, fmt.Sprintf("%s-az%d", abbreviation.Replace(l.region), i+1))
-	}
-	ids = lo.Uniq(ids)
-	for i, zone := range zones {
-		l.subnets = append(l.subnets, v1.Subnet{ID: placeholder("subnet", zone), Zone: zone, ZoneID: ids[i]})
+	ids := zoneIDs(l.region, zones, objects)
+	for _, zone := range zones {
+		l.subnets = append(l.subnets, v1.Subnet{ID: placeholder("subnet", zone), Zone: zone, ZoneID: ids[zone]})
 	}
 	return l, nil
 }
 
-// required returns the values that pools allow for a label, sorted.
-func required(objects []client.Object, key string) (values []string) {
+// zoneIDs gives each zone an ID. Which one it has differs between accounts, so those that pools name are as good a
+// guess as any, and one that a pool names beside a zone is better.
+func zoneIDs(region string, zones []string, objects []client.Object) map[string]string {
+	assigned := map[string]string{}
+	pair := func(zones, ids []string) {
+		ids = lo.Without(lo.Uniq(ids), lo.Values(assigned)...)
+		for i, zone := range lo.Slice(lo.Without(zones, lo.Keys(assigned)...), 0, len(ids)) {
+			assigned[zone] = ids[i]
+		}
+	}
+	// The pools with the fewest zones leave the least to guess.
+	pools := lo.Filter(objects, func(o client.Object, _ int) bool { return len(required(v1.LabelZoneID, o)) > 0 })
+	slices.SortStableFunc(pools, func(a, b client.Object) int {
+		return cmp.Compare(len(required(corev1.LabelTopologyZone, a)), len(required(corev1.LabelTopologyZone, b)))
+	})
+	for _, pool := range pools {
+		named := required(corev1.LabelTopologyZone, pool)
+		pair(lo.Filter(zones, func(zone string, _ int) bool { return slices.Contains(named, zone) }), required(v1.LabelZoneID, pool))
+	}
+	ids := required(v1.LabelZoneID, objects...)
+	for i := range zones {
+		ids = append(ids, fmt.Sprintf("%s-az%d", abbreviation.Replace(region), i+1))
+	}
+	pair(zones, ids)
+	return assigned
+}
+
+// required returns the values that the pools among the objects allow for a label, sorted.
+func required(key string, objects ...client.Object) (values []string) {
 	for _, o := range objects {
 		if pool, ok := o.(*karpv1.NodePool); ok {
-			for _, r := range pool.Spec.Template.Spec.Requirements {
-				if r.Key == key && r.Operator == corev1.NodeSelectorOpIn {
-					values = append(values, r.Values...)
-				}
+			if r := offering.PoolRequirements(pool).Get(key); r.Operator() == corev1.NodeSelectorOpIn {
+				values = append(values, r.Values()...)
 			}
 		}
 	}

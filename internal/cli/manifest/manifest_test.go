@@ -134,7 +134,7 @@ func TestBadInputIsRefusedWithItsLineAndCause(t *testing.T) {
 		{with("0.5", "4GB"), `<stdin>:17: Deployment web: cpu is "4GB", but must be a quantity`},
 		{with("0.5", `"1e999999999"`), `<stdin>:17: Deployment web: cpu is "1e999999999"`},
 		{with("0.5", ".nan"), `<stdin>:17: ".nan" is not a value`},
-		{with("hostNetwork: true", "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: a, operator: Gt}]}}]}}"), "<stdin>:13: Deployment web: nodeAffinity:"},
+		{with("hostNetwork: true", "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: a, operator: Gt}]}}]}}"), "<stdin>:13: Deployment web: affinity.nodeAffinity:"},
 		{clean + "---\n" + with("replicas: 2", "replicas: 3"), "<stdin>:19: Deployment web: <stdin>:1 defines it too"},
 		{with("apps/v1", "extensions/v1beta1"), "<stdin>:1: Deployment web: apiVersion is"},
 		{"apiVersion: karpenter.sh/v1\nkind: Nodepool", "<stdin>:2: Nodepool: karpenter.sh/v1 has no such kind"},

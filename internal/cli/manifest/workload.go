@@ -13,8 +13,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -52,7 +50,6 @@ func (o *Object) workload() (template *corev1.PodTemplateSpec, count int32, path
 	return nil, 0, ""
 }
 
-// checkWorkload refuses what the API server would, and the scheduler therefore does not expect.
 func (o *Object) checkWorkload() (problems []Problem) {
 	template, count, path := o.workload()
 	if template == nil {
@@ -65,39 +62,14 @@ func (o *Object) checkWorkload() (problems []Problem) {
 	if count < 0 {
 		problems = append(problems, o.Problemf(path, "the number of pods is %d, but cannot be negative", count))
 	}
-	if len(template.Spec.Containers) == 0 {
-		problems = append(problems, o.Problemf(spec, "%s.containers is required", spec))
-	}
-	if template.Spec.Affinity == nil || template.Spec.Affinity.NodeAffinity == nil {
-		return problems
-	}
-	affinity := template.Spec.Affinity.NodeAffinity
-	_, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; err == nil && required != nil {
-		_, err = nodeaffinity.NewNodeSelector(required)
-	}
-	if err != nil {
-		problems = append(problems, o.Problemf(spec+".affinity.nodeAffinity", "nodeAffinity: %v", err))
-	}
-	return problems
+	return append(problems, o.checkPodSpec(spec, &template.Spec)...)
 }
 
 // Expand does the work of Kubernetes' own controllers. It returns the pods that the workloads want, all pending and
 // each owned by its workload, and the other objects that bear on where they can run.
 func (s *Set) Expand() (pods []*corev1.Pod, others []client.Object, err error) {
 	present := lo.KeyBy(s.Objects, func(o *Object) string { return keyOf(o.kind, o.Value) })
-	others = s.surroundings()
-	claims := map[string]bool{}
-	admitClaim := func(claim *corev1.PersistentVolumeClaim) {
-		if key := claim.Namespace + "/" + claim.Name; !claims[key] && placesPods(claim, present) {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
-			claims[key], others = true, append(others, claim)
-		}
-	}
-	for _, claim := range All[*corev1.PersistentVolumeClaim](s) {
-		admitClaim(claim.DeepCopy())
-	}
-	static := int64(0)
+	volumes, static := newStorage(s), int64(0)
 	for _, o := range s.Objects {
 		if pool, ok := o.Value.(*karpv1.NodePool); ok {
 			if static += min(ptr.Deref(pool.Spec.Replicas, 0), maxStatic+1); static > maxStatic {
@@ -111,36 +83,36 @@ func (s *Set) Expand() (pods []*corev1.Pod, others []client.Object, err error) {
 		if len(pods)+int(count) > maxPods {
 			return nil, nil, o.Find(path).errorf("%s takes the plan over the limit of %d pods", o, maxPods)
 		}
+		var claims []corev1.PersistentVolumeClaim
+		if set, ok := o.Value.(*appsv1.StatefulSet); ok {
+			claims = set.Spec.VolumeClaimTemplates
+		}
 		for i := range int(count) {
 			pod := o.pod(template, i, len(pods))
-			if set, ok := o.Value.(*appsv1.StatefulSet); ok {
-				for _, t := range set.Spec.VolumeClaimTemplates {
-					name := t.Name + "-" + pod.Name
-					admitClaim(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: name}, Spec: t.Spec})
-					pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-						Name: t.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
-					})
-				}
-			}
-			// A volume that the files do not describe is taken to be available in any zone.
-			pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-				return v.PersistentVolumeClaim == nil || !claims[pod.Namespace+"/"+v.PersistentVolumeClaim.ClaimName]
-			})
+			volumes.mount(pod, claims)
 			pods = append(pods, pod)
 		}
 	}
-	return pods, others, nil
+	return pods, append(s.surroundings(), volumes.objects...), nil
 }
 
-// surroundings returns the objects that the scheduler reads as they are, and a Namespace for each that is implied.
+// surroundings returns the objects that the scheduler reads, apart from storage, and a Namespace for each that is implied.
 func (s *Set) surroundings() (objects []client.Object) {
 	namespaces := lo.KeyBy(All[*corev1.Namespace](s), (*corev1.Namespace).GetName)
 	for _, o := range s.Objects {
 		if name := o.Value.GetNamespace(); name != "" && namespaces[name] == nil {
 			namespaces[name] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		}
-		if slices.Contains(clusterScoped, o.kind) && o.kind != "Namespace" || o.kind == "DaemonSet" {
-			objects = append(objects, o.Value)
+		switch value := o.Value.(type) {
+		case *corev1.Namespace, *storagev1.StorageClass:
+		case *appsv1.DaemonSet:
+			value = value.DeepCopy()
+			defaultPodSpec(&value.Spec.Template.Spec)
+			objects = append(objects, value)
+		default:
+			if slices.Contains(clusterScoped, o.kind) {
+				objects = append(objects, value)
+			}
 		}
 	}
 	for name, namespace := range namespaces {
@@ -148,15 +120,6 @@ func (s *Set) surroundings() (objects []client.Object) {
 		objects = append(objects, namespace)
 	}
 	return objects
-}
-
-// placesPods reports whether the files say where a claim's volume is, or may be made.
-func placesPods(claim *corev1.PersistentVolumeClaim, present map[string]*Object) bool {
-	if claim.Spec.VolumeName != "" {
-		return present["PersistentVolume /"+claim.Spec.VolumeName] != nil
-	}
-	class := present["StorageClass /"+ptr.Deref(claim.Spec.StorageClassName, "")]
-	return class != nil && lo.FromPtr(class.Value.(*storagev1.StorageClass).VolumeBindingMode) == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 // hasOwner reports whether an object's pods are counted under another, as in the output of `kubectl get all`.
@@ -185,18 +148,6 @@ func (o *Object) pod(template *corev1.PodTemplateSpec, n, serial int) *corev1.Po
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: o.kind, Name: o.Value.GetName(), Controller: new(true)}}
 	}
 	pod.Spec.NodeName = ""
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			c := &containers[i]
-			c.Resources.Requests = lo.Assign(c.Resources.Limits, c.Resources.Requests)
-			for j := range c.Ports {
-				port := &c.Ports[j]
-				port.Protocol = lo.CoalesceOrEmpty(port.Protocol, corev1.ProtocolTCP)
-				if pod.Spec.HostNetwork {
-					port.HostPort = port.ContainerPort
-				}
-			}
-		}
-	}
+	defaultPodSpec(&pod.Spec)
 	return pod
 }

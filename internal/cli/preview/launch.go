@@ -12,7 +12,6 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
@@ -102,23 +101,16 @@ func (w *World) launch(ctx context.Context, claim *karpv1.NodeClaim) (*Node, err
 		return nil, err
 	}
 
-	daemons := w.daemonsOn(claim.Labels, claim.Spec.Taints)
+	daemons := w.daemonsOn(claim)
+	if err := w.takePorts(ctx, claim.Name, daemons); err != nil {
+		return nil, err
+	}
 	return &Node{
 		Name: claim.Name, NodePool: pool.Name, InstanceType: t.Name, Zone: choice.Zone, CapacityType: fleet.Market,
 		HourlyCost: Round(choice.Price), Estimated: choice.Type.Offers[i].Estimated,
 		Pods: []string{}, Workloads: map[string]int{}, DaemonSets: lo.Map(daemons, func(pod *corev1.Pod, _ int) string { return Workload(pod) }),
 		Requests: resources.RequestsForPods(daemons...), Allocatable: t.Allocatable(),
 	}, nil
-}
-
-// daemonsOn returns the pods that DaemonSets would put on a node.
-func (w *World) daemonsOn(labels map[string]string, taints []corev1.Taint) []*corev1.Pod {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}}
-	taints = lo.Filter(taints, func(t corev1.Taint, _ int) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
-	return lo.Filter(w.daemons, func(pod *corev1.Pod, _ int) bool {
-		matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-		return matches && scheduling.Taints(taints).ToleratesPod(pod) == nil
-	})
 }
 
 // labelsOf returns the requirements that allow one value only.
@@ -151,9 +143,9 @@ func (w *World) Template(class *v1.EC2NodeClass, pool *karpv1.NodePool, instance
 		template.IsStaticNodeClaim = true // which has no list of types
 		wanted = lo.PickByKeys(template.Requirements, []string{karpv1.CapacityTypeLabelKey, v1.LabelInstanceTenancy, v1.LabelPlacementGroupPartition})
 		claim = template.ToNodeClaim()
-		// The core draws lots among the values of a custom label.
-		for key := range claim.Labels {
-			if r := template.Requirements.Get(key); r.Operator() == corev1.NodeSelectorOpIn {
+		// The core draws lots among the values of a custom label, or makes up a number if none is listed.
+		for key, r := range lo.PickByKeys(template.Requirements, lo.Keys(claim.Labels)) {
+			if claim.Labels[key] = "RANDOM"; r.Operator() == corev1.NodeSelectorOpIn {
 				claim.Labels[key] = slices.Min(r.Values())
 			}
 		}

@@ -5,20 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
 	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
-	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 )
@@ -48,21 +44,29 @@ func (w *World) obstacles(ctx context.Context, pod *corev1.Pod, cause error) []O
 	if len(w.Pools) == 0 {
 		return []Obstacle{{Reason: "there is no NodePool that uses an EC2NodeClass", Fix: "add one"}}
 	}
-	wishes := wishesOf("the pod", scheduling.NewStrictPodRequirements(pod))
-	if volumes, _ := scheduler.NewVolumeTopology(w.kube).GetRequirements(ctx, pod); len(volumes) > 0 {
-		wishes = append(wishes, wishesOf("the pod's volume", volumes[0])...)
-	}
+	alternatives := w.alternatives(ctx, pod)
 	obstacles := lo.Map(w.Pools, func(pool *karpv1.NodePool, _ int) Obstacle {
-		in := &inquiry{World: w, pool: pool, pod: pod, wishes: wishes, cause: cause}
-		o := in.first(in.labels, in.usable, in.requirements, in.offerings, in.size, in.taints, in.variety, in.limits, in.rest)
-		// A pool that is for other pods, and would not do anyway, is the furthest off.
-		if taint := in.taints(); taint != nil && taint.Reason != o.Reason {
-			o = in.first(in.taints)
-		}
-		return *o
+		return slices.MaxFunc(lo.Map(alternatives, func(wishes []wish, _ int) Obstacle {
+			return (&inquiry{World: w, pool: pool, pod: pod, wishes: wishes, cause: cause}).obstacle()
+		}), func(a, b Obstacle) int { return cmp.Compare(a.passed, b.passed) })
 	})
 	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return cmp.Compare(b.passed, a.passed) })
 	return obstacles
+}
+
+// alternatives returns the sets of wishes of which any one would place the pod, and at least one.
+func (w *World) alternatives(ctx context.Context, pod *corev1.Pod) (all [][]wish) {
+	const enough = 16 // each costs a pass over the catalog
+	volumes, _ := scheduler.NewVolumeTopology(w.kube).GetRequirements(ctx, pod)
+	if len(volumes) == 0 {
+		volumes = make([]scheduling.Requirements, 1)
+	}
+	for _, own := range podWishes(pod) {
+		for _, volume := range lo.Slice(volumes, 0, enough-len(all)) {
+			all = append(all, slices.Concat(own, wishesOf("the pod's volume", volume)))
+		}
+	}
+	return all
 }
 
 // Barren says why a pool can launch nothing even for a pod that asks for nothing, or returns nil.
@@ -82,6 +86,25 @@ type inquiry struct {
 	wishes []wish
 	cause  error
 	left   []candidate
+}
+
+func (in *inquiry) obstacle() Obstacle {
+	chosen := in.choosesPool()
+	o := in.first(in.labels, in.usable, in.requirements, in.offerings, in.kinds, in.size, in.taints, in.variety, in.static, in.limits, in.rest)
+	// A pool that is for other pods, and would not do anyway, is the furthest off.
+	if taint := in.taints(); taint != nil && taint.Reason != o.Reason && !chosen {
+		o = in.first(in.taints)
+	}
+	return *o
+}
+
+// choosesPool reports whether the pod asks for the pool by its name, or by a label that only pools give.
+func (in *inquiry) choosesPool() bool {
+	allowed := poolRequirements(in.pool)
+	return slices.ContainsFunc(in.wishes, func(w wish) bool {
+		return (w.Key == karpv1.NodePoolLabelKey || !karpv1.WellKnownLabels.Has(w.Key)) &&
+			w.Operator() == corev1.NodeSelectorOpIn && allowed.Has(w.Key) && allowed[w.Key].HasIntersection(w.Requirement)
+	})
 }
 
 func (in *inquiry) first(checks ...func() *Obstacle) *Obstacle {
@@ -112,24 +135,30 @@ func (in *inquiry) labels() *Obstacle {
 			fix := DidYouMean([]string{w.Key}, allowed.Keys().Union(karpv1.WellKnownLabels).UnsortedList())
 			return blocked(cmp.Or(fix, "add it to the pool's labels or requirements"), "%s, and the pool's nodes have no such label", w)
 		default:
-			fix := "change one of the two"
-			if allowed[w.Key].Operator() == corev1.NodeSelectorOpIn && !in.isValue(w) {
-				fix = cmp.Or(DidYouMean(w.Values(), allowed[w.Key].Values()), fix)
-			}
-			return blocked(fix, "%s, but %s", w, wish{allowed[w.Key], "the pool"})
+			ours := wish{Requirement: allowed[w.Key], owner: "the pool"}
+			return blocked(cmp.Or(in.slip(w, ours), "change one of the two"), "%s, but %s", w, ours)
 		}
 	}
 	return nil
 }
 
-// isValue reports whether a wish is for something real: arm64 is close to amd64, but no slip.
-func (in *inquiry) isValue(w wish) bool {
-	class := in.ClassOf(in.pool)
-	if class == nil {
-		return false
+// slip looks for a typing error in the pod's wish or the pool's. A real value is none: arm64 is close to amd64.
+func (in *inquiry) slip(pod, pool wish) string {
+	if pool.Operator() != corev1.NodeSelectorOpIn {
+		return ""
 	}
-	all, _ := in.candidates(class, nil)
-	return slices.ContainsFunc(valueSet(all, w.Key), w.Has)
+	var actual []string
+	if class := in.ClassOf(in.pool); class != nil {
+		all, _ := in.candidates(class, nil)
+		actual = valueSet(all, pod.Key)
+	}
+	if !slices.ContainsFunc(actual, pod.Has) {
+		return DidYouMean(pod.Values(), pool.Values())
+	}
+	if pod.Operator() != corev1.NodeSelectorOpIn || pod.Key == corev1.LabelTopologyZone || pod.Key == v1.LabelZoneID {
+		return "" // a real zone may have no subnet
+	}
+	return DidYouMean(lo.Without(pool.Values(), actual...), pod.Values())
 }
 
 func (in *inquiry) taints() *Obstacle {
@@ -158,7 +187,7 @@ func (in *inquiry) usable() *Obstacle {
 
 // requirements applies the most specific first, so that the answer can speak of the very type that was asked for.
 func (in *inquiry) requirements() *Obstacle {
-	in.wishes = slices.Concat(wishesOf("the pool", poolRequirements(in.pool)), in.wishes)
+	in.wishes = slices.Concat(poolWishes(in.pool), in.wishes)
 	specificity := func(w wish) int {
 		return slices.Index([]string{v1.LabelInstanceFamily, corev1.LabelInstanceTypeStable}, w.Key)
 	}
@@ -206,44 +235,6 @@ func (in *inquiry) offerings() *Obstacle {
 	return blocked("allow other types", "none of the %d allowed types can be launched; for example %s: %s", len(in.left), example.Name, example.model.WhyNot(allowed))
 }
 
-func (in *inquiry) size() *Obstacle {
-	needs, poolLabels := resources.RequestsForPods(in.pod), labelsOf(poolRequirements(in.pool))
-	room := map[string]corev1.ResourceList{}
-	for _, c := range in.left {
-		daemons := in.daemonsOn(lo.Assign(labelsOf(c.Requirements), poolLabels), in.pool.Spec.Template.Spec.Taints)
-		room[c.Name] = resources.Subtract(c.Allocatable(), resources.RequestsForPods(daemons...))
-	}
-	for _, name := range slices.Sorted(maps.Keys(needs)) {
-		need := needs[name]
-		free := func(c candidate) resource.Quantity { return room[c.Name][name] }
-		if in.keep(func(c candidate) bool { return need.Cmp(free(c)) <= 0 }) {
-			continue
-		}
-		largest := slices.MaxFunc(in.left, func(a, b candidate) int { return resources.Cmp(free(a), free(b)) })
-		has, fix := largest.Capacity[name], "ask for less, or allow larger types"
-		if has.IsZero() {
-			known := lo.FlatMap(in.left, func(c candidate, _ int) []corev1.ResourceName { return lo.Keys(c.Capacity) })
-			fix = DidYouMean([]string{string(name)}, lo.Map(append(known, karpv1.WellKnownResources.UnsortedList()...), func(n corev1.ResourceName, _ int) string { return string(n) }))
-			return blocked(cmp.Or(fix, "allow a type that has it"), "the pod requests %s %s, which no allowed type has", Amount(name, need), name)
-		}
-		if name == corev1.ResourceEphemeralStorage {
-			fix = "ask for less, or give the class a larger volume"
-		}
-		return blocked(fix, "the pod requests %s %s, but the largest allowed type, %s, has %s, of which %s is left for it",
-			Amount(name, need), name, largest.Name, Amount(name, has), Amount(name, free(largest)))
-	}
-	return nil
-}
-
-// Amount writes a quantity for people: CPUs as a decimal, and bytes in GiB.
-func Amount(name corev1.ResourceName, q resource.Quantity) string {
-	trim := func(n float64) string { return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", n), "0"), ".") }
-	if name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage {
-		return trim(q.AsApproximateFloat64()/(1<<30)) + "Gi"
-	}
-	return trim(q.AsApproximateFloat64())
-}
-
 func (in *inquiry) variety() *Obstacle {
 	types := core.InstanceTypes(lo.Map(in.left, func(c candidate, _ int) *core.InstanceType { return c.InstanceType }))
 	allowed := merge(in.wishes)
@@ -255,25 +246,6 @@ func (in *inquiry) variety() *Obstacle {
 	return blocked("lower minValues, or allow more types", "the pool wants minValues %d of %s, but the types that would do have %d", *allowed[key].MinValues, key, short[key])
 }
 
-func (in *inquiry) limits() *Obstacle {
-	if replicas := in.pool.Spec.Replicas; replicas != nil {
-		return blocked("raise replicas", "the pool is static, and its %d nodes have no room", *replicas)
-	}
-	used := in.cluster.NodePoolResourcesFor(in.pool.Name)
-	for _, name := range slices.Sorted(maps.Keys(in.pool.Spec.Limits)) {
-		limit := in.pool.Spec.Limits[name]
-		fits := func(c candidate) bool {
-			after := resources.Merge(used, c.Capacity, corev1.ResourceList{resources.Node: resource.MustParse("1")})
-			return limit.Cmp(after[name]) >= 0
-		}
-		if !in.keep(fits) {
-			return blocked("raise spec.limits."+string(name), "another node would take the pool past its limit of %s %s, of which %s is in use",
-				Amount(name, limit), name, Amount(name, used[name]))
-		}
-	}
-	return nil
-}
-
 var topologyError = regexp.MustCompile(`unsatisfiable topology constraint for ([^,]+), key=(\S+)`)
 
 // rest is for what depends on other pods, of which only the scheduler knows.
@@ -281,7 +253,7 @@ func (in *inquiry) rest() *Obstacle {
 	if match := topologyError.FindStringSubmatch(in.cause.Error()); match != nil {
 		return blocked("relax it, or give the pool more values of that label", "the %s over %s cannot be met", match[1], match[2])
 	}
-	for _, daemon := range in.daemonsOn(lo.Assign(labelsOf(in.left[0].Requirements), labelsOf(poolRequirements(in.pool))), in.pool.Spec.Template.Spec.Taints) {
+	for _, daemon := range in.daemonsFor(in.pool)(in.left[0]) {
 		usage := scheduling.NewHostPortUsage()
 		usage.Add(daemon, scheduling.GetHostPorts(daemon))
 		if usage.Conflicts(in.pod, scheduling.GetHostPorts(in.pod)) != nil {

@@ -18,6 +18,7 @@ import (
 	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
 	"sigs.k8s.io/karpenter/pkg/state/virtualpods"
+	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
 	"github.com/karpenter-tenon/tenon/internal/cli/account"
 	"github.com/karpenter-tenon/tenon/pkg/model/launch"
@@ -98,7 +99,7 @@ func (p *planner) fillStaticPools(ctx context.Context) error {
 			continue
 		}
 		have := lo.CountBy(p.claims, func(c *karpv1.NodeClaim) bool { return c.Labels[karpv1.NodePoolLabelKey] == pool.Name })
-		for range int(*pool.Spec.Replicas) - have {
+		for range int(staticSize(pool)) - have {
 			err := p.add(ctx, scheduler.NewNodeClaimTemplate(pool).ToNodeClaim(), nil)
 			if isRefusal(err) {
 				p.unusable[pool.Name] = err
@@ -110,6 +111,14 @@ func (p *planner) fillStaticPools(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// staticSize is the number of nodes that a static pool keeps.
+func staticSize(pool *karpv1.NodePool) int64 {
+	if limit, ok := pool.Spec.Limits[resources.Node]; ok {
+		return min(*pool.Spec.Replicas, limit.Value())
+	}
+	return *pool.Spec.Replicas
 }
 
 // round is the core's Provisioner.Schedule, except that running out of time is an error.
@@ -206,15 +215,17 @@ func (p *planner) bind(ctx context.Context, name string, pods []*corev1.Pod) err
 
 // explain looks into one pod of each workload.
 func (p *planner) explain(ctx context.Context, pods []*corev1.Pod) {
-	byWorkload := lo.GroupBy(lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return p.failed[pod] != nil }), Workload)
-	for _, workload := range slices.Sorted(maps.Keys(byWorkload)) {
+	byWorkload := lo.GroupBy(lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return p.failed[pod] != nil }), func(pod *corev1.Pod) string {
+		return Workload(pod) + " " + lo.FromPtr(metav1.GetControllerOf(pod)).Kind // kinds can share a name
+	})
+	for _, key := range slices.Sorted(maps.Keys(byWorkload)) {
 		if ctx.Err() != nil {
 			return
 		}
-		stuck := byWorkload[workload]
+		stuck := byWorkload[key]
 		obstacles := p.obstacles(ctx, stuck[0], p.failed[stuck[0]])
 		p.plan.Unschedulable = append(p.plan.Unschedulable, Unschedulable{
-			Workload: workload, Pods: lo.Map(stuck, func(pod *corev1.Pod, _ int) string { return pod.Name }),
+			Workload: Workload(stuck[0]), Pods: lo.Map(stuck, func(pod *corev1.Pod, _ int) string { return pod.Name }),
 			Obstacle: obstacles[0], OtherPools: obstacles[1:],
 		})
 	}

@@ -50,6 +50,14 @@ func (s *store) addPod(pod *corev1.Pod) {
 	s.podsByNode[pod.Spec.NodeName] = append(s.podsByNode[pod.Spec.NodeName], pod)
 }
 
+// Get ignores the namespace of a PersistentVolume, as a real client does: the core asks for one in its pod's.
+func (s *store) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	if _, ok := obj.(*corev1.PersistentVolume); ok {
+		key.Namespace = ""
+	}
+	return s.Client.Get(ctx, key, obj, opts...)
+}
+
 func (s *store) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	pods, ok := list.(*corev1.PodList)
 	if !ok {

@@ -56,7 +56,7 @@ func (w *World) Types(class *v1.EC2NodeClass, pool *karpv1.NodePool) ([]Type, er
 	}
 	var wishes []wish
 	if pool != nil {
-		wishes = wishesOf("the pool", poolRequirements(pool))
+		wishes = poolWishes(pool)
 	}
 	allowed := merge(wishes)
 	types := make([]Type, len(candidates))

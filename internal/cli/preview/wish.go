@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -20,15 +21,48 @@ import (
 type wish struct {
 	*scheduling.Requirement
 	owner string
+	// parts are the requirements that were merged into it, where they are known.
+	parts []*scheduling.Requirement
 }
 
-func (w wish) String() string { return w.owner + " wants " + phrase(w.Requirement) }
+func (w wish) String() string {
+	// Parts that contradict each other merge into DoesNotExist, which nobody wrote.
+	if len(w.parts) > 1 && w.Operator() == corev1.NodeSelectorOpDoesNotExist {
+		return w.owner + " wants " + strings.Join(lo.Map(w.parts, func(r *scheduling.Requirement, _ int) string { return phrase(r) }), " and ")
+	}
+	return w.owner + " wants " + phrase(w.Requirement)
+}
 
-func wishesOf(owner string, requirements scheduling.Requirements) (wishes []wish) {
+func wishesOf(owner string, requirements scheduling.Requirements, parts ...*scheduling.Requirement) (wishes []wish) {
+	byKey := lo.GroupBy(parts, func(r *scheduling.Requirement) string { return r.Key })
 	for _, key := range slices.Sorted(maps.Keys(requirements)) {
-		wishes = append(wishes, wish{requirements[key], owner})
+		wishes = append(wishes, wish{requirements[key], owner, byKey[key]})
 	}
 	return wishes
+}
+
+func poolWishes(pool *karpv1.NodePool) []wish {
+	parts := scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()
+	for _, r := range pool.Spec.Template.Spec.Requirements {
+		parts = append(parts, scheduling.NewRequirement(r.Key, r.Operator, r.Values...))
+	}
+	return wishesOf("the pool", poolRequirements(pool), parts...)
+}
+
+// podWishes returns a list for each term of the pod's required node affinity, since any one of them will do.
+func podWishes(pod *corev1.Pod) (alternatives [][]wish) {
+	terms := lo.FromPtr(lo.FromPtr(lo.FromPtr(pod.Spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution).NodeSelectorTerms
+	if len(terms) == 0 {
+		terms = make([]corev1.NodeSelectorTerm, 1)
+	}
+	for _, term := range terms {
+		parts := scheduling.NewLabelRequirements(pod.Spec.NodeSelector).Values()
+		for _, r := range term.MatchExpressions {
+			parts = append(parts, scheduling.NewRequirement(r.Key, r.Operator, r.Values...))
+		}
+		alternatives = append(alternatives, wishesOf("the pod", scheduling.NewRequirements(parts...), parts...))
+	}
+	return alternatives
 }
 
 func merge(wishes []wish) scheduling.Requirements {

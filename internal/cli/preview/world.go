@@ -38,6 +38,8 @@ type World struct {
 	// Classes are resolved, and Pools are in the order that the scheduler tries them.
 	Classes map[string]*v1.EC2NodeClass
 	Pools   []*karpv1.NodePool
+	// Conflicts names the overlays that the core ignores because another of the same weight changes the same thing.
+	Conflicts []string
 
 	kube     *store
 	provider core.CloudProvider
@@ -86,11 +88,25 @@ func New(ctx context.Context, acct *account.Account, objects []client.Object) (*
 		if err != nil && len(w.unusable) == 0 {
 			return nil, err
 		}
+		if w.Conflicts, err = w.conflicts(ctx); err != nil {
+			return nil, err
+		}
 	}
 	for _, set := range only[*appsv1.DaemonSet](objects) {
 		w.daemons = append(w.daemons, daemonset.PodForDaemonSet(set))
 	}
 	return w, w.addNodes(ctx, objects)
+}
+
+func (w *World) conflicts(ctx context.Context) (names []string, err error) {
+	var overlays v1alpha1.NodeOverlayList
+	err = w.kube.List(ctx, &overlays)
+	for _, o := range overlays.Items {
+		if lo.FromPtr(o.StatusConditions().Get(v1alpha1.ConditionTypeValidationSucceeded)).Reason == "Conflict" {
+			names = append(names, o.Name)
+		}
+	}
+	return names, err
 }
 
 // context carries the core's options. With no reservation to find, it spares the scheduler a search of every offering
