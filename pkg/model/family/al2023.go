@@ -47,7 +47,6 @@ func (al2023) Kubelet(spec *v1.EC2NodeClassSpec) v1.KubeletConfiguration {
 	for _, c := range user.NodeConfigs {
 		file, flags = file.Merge(c.Config), flags.Override(c.Flags)
 	}
-	file.MaxPods = nil // the generated part always has one
 	return configuration(spec, file.Merge(settings(spec)).Override(flags))
 }
 

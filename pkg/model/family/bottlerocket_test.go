@@ -143,6 +143,8 @@ func TestBottlerocketBrokenTOMLIsReportedByLine(t *testing.T) {
 		{"[settings]\nmotd = 'a'\nmotd = 'b'\n", "line 3: `motd = 'b'`"},
 		{"[settings.a]\n[settings.b]\n[settings.a]\n", "line 3: `[settings.a]`"},
 		{"[settings]\nkubernetes = 1\n", "line 2: `kubernetes = 1`: settings.kubernetes must be a table"},
+		{"[settings.kubernetes.node-labels]\ngpu = true\n", "line 2: `gpu = true`: Bottlerocket takes this value as a string"},
+		{"#include the labels\n[settings.kubernetes.node-labels]\nexample.com = 'a'\n", "line 3: `example.com = 'a'`: a key with a dot needs quotes"},
 		{"[settings.kubernetes.kube-reserved]\ncpu = 1\n", "line 2: `cpu = 1`: Bottlerocket takes this value as a string"},
 		{"[settings.kubernetes.kube-reserved]\ncpu = '1e-999999999'\n", "line 2: `cpu = '1e-999999999'`"},
 		{"[settings.kubernetes.eviction-hard]\nmemory.available = '5%'\n", "line 2: `memory.available = '5%'`: a key with a dot needs quotes"},

@@ -37,6 +37,7 @@ func TestMIMEAsPeopleSaveItMatchesCleanForm(t *testing.T) {
 		"a boundary of Python's":                  replace("EDGE", "===============42=="),
 		"a folded header":                         replace("; boundary", ";\n\tboundary"),
 		"a preamble and an epilogue":              strings.Replace(clean, "\n--EDGE\n", "\nThis is a MIME message.\n--EDGE\n", 1) + "bye\n",
+		"a last boundary that opens":              replace("--EDGE--\n", "--EDGE\n\n"),
 		"an empty part":                           document(script, typed("text/x-shellscript", ""), config),
 		"a nested document":                       document(strings.ReplaceAll(document(script), "EDGE", "INNER"), config),
 	} {

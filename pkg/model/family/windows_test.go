@@ -44,6 +44,7 @@ func TestWindowsScriptThatResemblesAnotherFormatIsKept(t *testing.T) {
 		"#!/usr/bin/env pwsh\ndir\n",
 		"$page = @'\n<script>go()</script>\n<persist>true</persist>\n'@\n",
 		"D:\ncd data\n",
+		"#Includes the agent\ndir\n",
 	} {
 		contains(t, render(t, v1.AMIFamilyWindows2022, boot(script)), "<powershell>\n"+script+"\n&")
 	}

@@ -136,8 +136,8 @@ func (l *linuxParser) addNodeConfig(p Part, content Text) error {
 // checkCloudInit checks the types that it knows. Others may have a handler on
 // the image, so they pass.
 func (l *linuxParser) checkCloudInit(mediaType string, content Text) error {
-	// For these types cloud-init believes the content rather than the header.
-	if mediaType == "" || mediaType == "text/plain" || mediaType == typeScript {
+	// For these types cloud-init believes the content rather than the header. No type but nodeadm's suits a NodeConfig.
+	if mediaType == "" || mediaType == "text/plain" || mediaType == typeScript || content.isWholeNodeConfig() {
 		switch found, _ := content.detect(); {
 		case found == formatNodeConfig && l.nodeadm:
 			return content.wrongFormat("nodeadm reads only parts with `Content-Type: " + typeNodeConfig + "`")

@@ -2,6 +2,7 @@ package userdata
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -28,9 +29,11 @@ const (
 	typeNodeConfig  = "application/node.eks.aws"
 )
 
-// markers are the first words by which cloud-init knows a part's type. One that
-// extends another comes before it.
-var markers = []struct{ prefix, mediaType string }{
+// marker is the first word by which cloud-init knows a part's type.
+type marker struct{ prefix, mediaType string }
+
+// One that extends another comes before it.
+var markers = []marker{
 	{"#!", typeScript},
 	{"#cloud-config-archive", "text/cloud-config-archive"},
 	{"#cloud-config-jsonp", "text/cloud-config-jsonp"},
@@ -47,6 +50,8 @@ var (
 	headlessMIME    = regexp.MustCompile(`(?i)^--\S+\s*\n\s*content-type:`)
 	yamlStart       = regexp.MustCompile(`^(---(\s|$)|%YAML|\{\s*["']?\w+["']?\s*:|["']?[\w.-]{2,}["']?[ \t]*:(\s|$))`)
 	nodeConfigMark  = regexp.MustCompile(`(?m)(^|[{,])\W*(apiVersion\W+node\.eks\.aws|kind\W+NodeConfig)`)
+	topLevelKind    = regexp.MustCompile(`(?m)^kind:\s*["']?NodeConfig\b`)
+	nodeConfigStart = regexp.MustCompile(`^(---\s*$|(apiVersion|kind|metadata|spec):)`)
 	quotesText      = regexp.MustCompile(`<<|["']`)
 	settingsStart   = regexp.MustCompile(`^(\[+\s*["']?settings\b|["']?settings["']?\.\S+\s*=)`)
 	powerShellStart = regexp.MustCompile(`(?i)^<(powershell|script|` + launchOptions + `)>`)
@@ -69,11 +74,26 @@ func (t Text) markedType() string {
 // detect tells the format, and the line that shows it. How a text begins
 // decides, not what it parses as: `echo a: b` is valid YAML.
 func (t Text) detect() (format, int) {
-	if marked := t.markedType(); marked == typeScript {
+	switch marked := t.markedType(); {
+	case marked == "", t.isWholeNodeConfig():
+		return t.detectUnmarked()
+	case marked == typeScript:
 		return formatScript, 0
-	} else if marked != "" {
+	default:
 		return formatCloudInit, 0
 	}
+}
+
+// detectWithoutCloudInit is for the families in whose languages `#include the mirrors` is a comment like any other.
+func (t Text) detectWithoutCloudInit() (format, int) {
+	found, at := t.detect()
+	if found == formatCloudInit && !slices.ContainsFunc(markers, func(m marker) bool { return strings.EqualFold(strings.TrimSpace(t.lines[0]), m.prefix) }) {
+		return t.detectUnmarked()
+	}
+	return found, at
+}
+
+func (t Text) detectUnmarked() (format, int) {
 	at := t.significant()
 	if at < 0 {
 		return formatPlain, 0
@@ -101,6 +121,13 @@ func (t Text) detect() (format, int) {
 func isNodeConfig(s string) bool {
 	mark := nodeConfigMark.FindStringIndex(s)
 	return mark != nil && (yamlStart.MatchString(s) || !quotesText.MatchString(s[:mark[1]]))
+}
+
+// isWholeNodeConfig tells a NodeConfig, to which a marker is only a comment, from a script or a #cloud-config that
+// writes one.
+func (t Text) isWholeNodeConfig() bool {
+	at := t.significant()
+	return at >= 0 && nodeConfigStart.MatchString(t.lines[at]) && topLevelKind.MatchString(t.String())
 }
 
 func isTOML(s string) bool { return toml.Unmarshal([]byte(s), &struct{}{}) == nil }

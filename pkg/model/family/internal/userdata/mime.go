@@ -192,7 +192,8 @@ func (t Text) sections(contentType header) ([]Text, error) {
 	switch {
 	case start < 0:
 		return nil, contentType.line.errorf(0, "the MIME boundary %s is missing: no line begins a part with it", quote(opening))
-	case !closed:
+	// A last part that is empty loses nothing, and the node's parsers take its boundary for the end.
+	case !closed && (len(sections) == 0 || slices.ContainsFunc(t.lines[start:], func(line string) bool { return !isBlank(line) })):
 		return nil, t.errorf(len(t.lines)-1, "the closing MIME boundary %s is missing after this line", quote(closing))
 	}
 	return sections, nil

@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -16,7 +17,7 @@ const NodeConfigVersion = "node.eks.aws/v1alpha1"
 
 // NodeConfig is what one of the user's NodeConfigs tells the kubelet.
 type NodeConfig struct {
-	// Config comes from spec.kubelet.config.
+	// Config comes from spec.kubelet.config, without its maxPods.
 	Config Kubelet
 	// Flags come from spec.kubelet.flags, and outrank every configuration file.
 	Flags Kubelet
@@ -34,6 +35,8 @@ type nodeConfigDocument struct {
 			Name     string `json:"name"`
 			Endpoint string `json:"apiServerEndpoint"`
 			CIDR     string `json:"cidr"`
+			CA       []byte `json:"certificateAuthority"`
+			Outpost  bool   `json:"enableOutpost"`
 		} `json:"cluster"`
 		Containerd struct {
 			Config          string   `json:"config"`
@@ -41,12 +44,19 @@ type nodeConfigDocument struct {
 		} `json:"containerd"`
 		Instance struct {
 			LocalStorage struct {
-				Strategy string `json:"strategy"`
+				Strategy       string   `json:"strategy"`
+				DisabledMounts []string `json:"disabledMounts"`
 			} `json:"localStorage"`
+			Environment map[string]map[string]string `json:"environment"`
 		} `json:"instance"`
 		Kubelet struct {
-			Config Kubelet  `json:"config"`
-			Flags  []string `json:"flags"`
+			Config struct {
+				Kubelet
+				// The generated part always replaces it, so its type does not matter.
+				MaxPods json.RawMessage `json:"maxPods"`
+			} `json:"config"`
+			Flags             []string `json:"flags"`
+			MaxPodsExpression string   `json:"maxPodsExpression"`
 		} `json:"kubelet"`
 		FeatureGates map[string]bool `json:"featureGates"`
 	} `json:"spec"`
@@ -55,18 +65,9 @@ type nodeConfigDocument struct {
 // readNodeConfig decodes with the libraries that nodeadm uses, so the two agree
 // on duplicate keys, letter case and YAML's booleans.
 func readNodeConfig(t Text) (NodeConfig, error) {
-	if expandsTooFar(t.String()) {
-		return NodeConfig{}, t.errorf(t.find("*"), "YAML aliases expand this document too far")
-	}
-	data, err := yaml.YAMLToJSON([]byte(t.String()))
+	data, err := t.asJSON()
 	if err != nil {
-		return NodeConfig{}, t.yamlError(err, func(s string) error {
-			if expandsTooFar(s) {
-				return ErrTooLarge
-			}
-			_, err := yaml.YAMLToJSON([]byte(s))
-			return err
-		})
+		return NodeConfig{}, err
 	}
 	var document nodeConfigDocument
 	if err := k8sjson.Unmarshal(data, &document); err != nil {
@@ -85,14 +86,38 @@ func readNodeConfig(t Text) (NodeConfig, error) {
 		at := t.find("containerd", "config", strings.TrimSpace(inner.Text))
 		return NodeConfig{}, t.errorf(at, "in spec.containerd.config, %s", inner.Cause)
 	}
-	config := NodeConfig{Config: document.Spec.Kubelet.Config}
+	config := NodeConfig{Config: document.Spec.Kubelet.Config.Kubelet}
 	if err := config.Config.invalid(); err != nil {
 		return NodeConfig{}, t.errorf(t.find("kubelet", err.table.field, err.key), "%v", err)
 	}
 	return config, config.readFlags(t, document.Spec.Kubelet.Flags)
 }
 
+func (t Text) asJSON() ([]byte, error) {
+	// Some of JSON's escapes are not YAML's.
+	if data := []byte(t.String()); json.Valid(data) {
+		return data, nil
+	}
+	if expandsTooFar(t.String()) {
+		return nil, t.errorf(t.find("*"), "YAML aliases expand this document too far")
+	}
+	data, err := yaml.YAMLToJSON([]byte(t.String()))
+	if err != nil {
+		return nil, t.yamlError(err, func(s string) error {
+			if expandsTooFar(s) {
+				return ErrTooLarge
+			}
+			_, err := yaml.YAMLToJSON([]byte(s))
+			return err
+		})
+	}
+	return data, nil
+}
+
 func (t Text) typeError(err error) *Error {
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return t.errorf(t.find("cluster", "certificateAuthority"), "spec.cluster.certificateAuthority is not base64; leave it out, since it is filled in")
+	}
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) || mismatch.Field == "" {
 		return t.errorf(t.significant(), "a NodeConfig must be a YAML or JSON mapping")
@@ -108,7 +133,8 @@ func (t Text) typeError(err error) *Error {
 	case reflect.Slice:
 		want = "a list"
 	}
-	return t.errorf(t.find(strings.Split(mismatch.Field, ".")...), "%s needs %s where it has a YAML %s", mismatch.Field, want, mismatch.Value)
+	field := strings.Replace(mismatch.Field, ".Kubelet.", ".", 1) // the decoder names an embedded struct too
+	return t.errorf(t.find(strings.Split(field, ".")...), "%s needs %s where it has a YAML %s", field, want, mismatch.Value)
 }
 
 // readFlags sees flags as the kubelet will: nodeadm joins them into one line,

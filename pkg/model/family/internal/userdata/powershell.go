@@ -31,7 +31,7 @@ func ParseWindows(input string) (Windows, error) {
 	if err != nil {
 		return Windows{}, err
 	}
-	found, at := t.detect()
+	found, at := t.detectWithoutCloudInit()
 	switch {
 	case found == formatPowerShell && (powerShellTag.MatchString(t.String()) || !optionLine.MatchString(t.lines[at])):
 		return readTagged(t.slice(at, len(t.lines)))

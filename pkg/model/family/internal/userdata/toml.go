@@ -29,7 +29,7 @@ func ParseBottlerocket(input string) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found, _ := t.detect(); found != formatTOML && found != formatPlain {
+	if found, _ := t.detectWithoutCloudInit(); found != formatTOML && found != formatPlain {
 		return nil, t.wrongFormat(bottlerocketTakes)
 	}
 	s := &Settings{source: t, root: tomlTable{}}
@@ -54,7 +54,27 @@ func ParseBottlerocket(input string) (*Settings, error) {
 			}
 		}
 	}
-	return s, nil
+	_, err = s.textTable("node-labels")
+	return s, err
+}
+
+// textTable reads a table of settings.kubernetes that takes only strings.
+func (s *Settings) textTable(name string) (values map[string]string, err error) {
+	entries, _ := s.get("settings", "kubernetes", name).(tomlTable)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		switch value := entries[key].(type) {
+		case string:
+			if values == nil {
+				values = map[string]string{}
+			}
+			values[key] = value
+		case int64, float64, bool:
+			return nil, s.source.errorf(s.source.find(name, key), "Bottlerocket takes this value as a string: put it in quotes")
+		case tomlTable:
+			return nil, s.source.errorf(s.source.find(name, key), "a key with a dot needs quotes, as in \"memory.available\"")
+		}
+	}
+	return values, nil
 }
 
 func (t Text) tomlError(err error) *Error {
@@ -154,23 +174,11 @@ func (s *Settings) SetKubelet(k Kubelet) {
 
 // Kubelet returns the settings that SetKubelet could have set. A value of an
 // unforeseen shape is left for the node to judge.
-func (s *Settings) Kubelet() (Kubelet, error) {
-	var k Kubelet
+func (s *Settings) Kubelet() (k Kubelet, err error) {
 	kubernetes, _ := s.get("settings", "kubernetes").(tomlTable)
 	for _, t := range k.tables() {
-		entries, _ := kubernetes[t.flag].(tomlTable)
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			switch value := entries[key].(type) {
-			case string:
-				if *t.values == nil {
-					*t.values = map[string]string{}
-				}
-				(*t.values)[key] = value
-			case int64, float64, bool:
-				return Kubelet{}, s.source.errorf(s.source.find(t.flag, key), "Bottlerocket takes this value as a string: put it in quotes")
-			case tomlTable:
-				return Kubelet{}, s.source.errorf(s.source.find(t.flag, key), "a key with a dot needs quotes, as in \"memory.available\"")
-			}
+		if *t.values, err = s.textTable(t.flag); err != nil {
+			return Kubelet{}, err
 		}
 	}
 	if err := k.invalid(); err != nil {
