@@ -121,9 +121,18 @@ func (s *step) withLapsedVariants() []Image {
 		return offers
 	}
 	for _, ami := range s.Class.Status.AMIs {
-		if good, available := find(s.Available, ami.ID); available && !slices.ContainsFunc(s.Offers, func(o Image) bool { return alike(&o.AMI, &ami) }) {
-			good.Requirements = ami.Requirements
-			offers = append(offers, good)
+		if slices.ContainsFunc(s.Offers, func(o Image) bool { return alike(&o.AMI, &ami) }) {
+			continue
+		}
+		kept := []v1.AMI{ami}
+		if last := For(s.Class, &ami); last != nil && s.byParameter() {
+			kept = []v1.AMI{last.Image, ami} // the parameter has only moved on from it
+		}
+		for _, ami := range kept {
+			if image, available := find(s.Available, ami.ID); available {
+				image.Requirements = ami.Requirements
+				offers = append(offers, image)
+			}
 		}
 	}
 	return offers
@@ -195,8 +204,7 @@ func (s *step) history(offers []Image) (previous *v1.AMI, last *v1.ImageRollout)
 // withPassedOver adds the image on its way if an SSM parameter has since moved on to a newer one. A parameter
 // that moves more often than minimumAge would otherwise never name an image that is old enough.
 func (s *step) withPassedOver(offers []Image, last *v1.ImageRollout) []Image {
-	byParameter := slices.ContainsFunc(s.Class.Spec.AMISelectorTerms, func(t v1.AMISelectorTerm) bool { return t.SSMParameter != "" })
-	if last == nil || !byParameter || s.was.Selector != s.Status.Basis.Selector {
+	if last == nil || !s.byParameter() || s.was.Selector != s.Status.Basis.Selector {
 		return offers
 	}
 	_, offered := find(offers, last.Image.ID)
@@ -206,6 +214,10 @@ func (s *step) withPassedOver(offers []Image, last *v1.ImageRollout) []Image {
 	}
 	image.Requirements = last.Image.Requirements
 	return slices.Insert(offers, 1, image)
+}
+
+func (s *step) byParameter() bool {
+	return slices.ContainsFunc(s.Class.Spec.AMISelectorTerms, func(t v1.AMISelectorTerm) bool { return t.SSMParameter != "" })
 }
 
 // target is the best offer that is old enough, or else the one that will be first. A trial that has begun is seen

@@ -305,14 +305,17 @@ func TestHaltOutlastsTheGoodImage(t *testing.T) {
 
 func TestVariantKeepsItsGoodImageWhileTheSameSelectorsGiveItNone(t *testing.T) {
 	w := soaking(t)
+	w.Class.Spec.AMISelectorTerms = []v1.AMISelectorTerm{{SSMParameter: "/amd64"}, {SSMParameter: "/arm64"}}
 	w.publish("arm-old", "arm64")
 	w.after(time.Hour, "arm-old new")
 	w.Offers = w.Offers[1:]
 	w.after(time.Minute, "arm-old new")
 	w.publish("arm-new", "arm64")
 	w.after(time.Minute, "arm-old new arm-new:Canary")
+	w.Offers = w.Offers[1:]
+	w.after(time.Minute, "arm-old new arm-new:Canary")
 
-	w.Offers, w.Class.Spec.AMISelectorTerms = w.Offers[1:], []v1.AMISelectorTerm{{ID: "new"}}
+	w.Class.Spec.AMISelectorTerms = []v1.AMISelectorTerm{{ID: "new"}}
 	w.after(time.Minute, "new")
 }
 
