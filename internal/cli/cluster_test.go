@@ -149,6 +149,11 @@ func TestCluster(t *testing.T) {
 		t.Errorf("the cluster changed:\n%s", changes)
 	}
 	s.watchShowsAChange(env)
+
+	s.create("busy.yaml")
+	s.patch(&karpv1.NodeClaim{}, "claim-steady", `status: {conditions: [{type: DisruptionReason, status: "True", reason: Underutilized, message: "", lastTransitionTime: $THEN}]}`, true)
+	account.Cloud.Revoke("ec2:DescribeInstances")
+	t.Run("busy", func(t *testing.T) { scripts(t, "busy", env...) })
 }
 
 func (s *still) watchShowsAChange(env []string) {

@@ -41,8 +41,9 @@ type pace struct {
 	Name     string `json:"name"`
 	Nodes    int    `json:"nodes"`
 	Replaced int    `json:"replaced"`
-	// AtATime is what the budgets allow just now.
-	AtATime int `json:"atATime"`
+	// AtATime is what the budgets and a static pool's node limit allow just now. AtLimit means that the latter is reached.
+	AtATime int  `json:"atATime"`
+	AtLimit bool `json:"atLimit,omitempty"`
 }
 
 func newDiff() *cobra.Command {
@@ -193,6 +194,11 @@ func judge(cmd *cobra.Command, world *preview.World, snapshot *kube.Snapshot, be
 			result.Notes = append(result.Notes, fmt.Sprintf("EC2NodeClass %s rolls images out in stages, so more nodes may follow: %s", class.Name, rollout.Message))
 		}
 	}
+	for _, pool := range manifest.All[*karpv1.NodePool](set) {
+		if ref := pool.Spec.Template.Spec.NodeClassRef; !v1.Refers(ref) {
+			result.Notes = append(result.Notes, fmt.Sprintf("NodePool %s belongs to another provider, %s, so its nodes were not judged.", pool.Name, ref.Group))
+		}
+	}
 	result.Nodes = []preview.Drift{}
 	for _, pool := range world.Pools {
 		classTouched := touched[pool.Spec.Template.Spec.NodeClassRef.Name]
@@ -206,7 +212,9 @@ func judge(cmd *cobra.Command, world *preview.World, snapshot *kube.Snapshot, be
 		nodes := lo.CountBy(snapshot.Claims.Items, func(c karpv1.NodeClaim) bool { return c.Labels[karpv1.NodePoolLabelKey] == pool.Name })
 		replaced := lo.CountBy(own, func(d preview.Drift) bool { return d.Reason != preview.Unknown })
 		result.Nodes = append(result.Nodes, own...)
-		result.Pools = append(result.Pools, pace{Name: pool.Name, Nodes: nodes, Replaced: replaced, AtATime: min(budgets[pool.Name], replaced)})
+		result.Pools = append(result.Pools, pace{
+			Name: pool.Name, Nodes: nodes, Replaced: replaced, AtATime: min(budgets[pool.Name], world.Spare(pool), replaced), AtLimit: world.Spare(pool) == 0,
+		})
 	}
 	return result, nil
 }
@@ -225,6 +233,8 @@ func (r diffResult) draw(page *term.Page) {
 	for _, p := range r.Pools {
 		switch head := fmt.Sprintf("NodePool %s: %d of %s would be replaced", p.Name, p.Replaced, count(p.Nodes, "node")); {
 		case p.Replaced == 0:
+		case p.AtLimit:
+			page.Line(term.Bold.Textf("%s, but its spec.limits.nodes leaves no room for a replacement.", head))
 		case p.AtATime == 0:
 			page.Line(term.Bold.Textf("%s, but its budgets allow none just now.", head))
 		default:

@@ -114,7 +114,10 @@ func connect(cmd *cobra.Command, flags *kube.Flags) (*kube.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables := cluster.Settings(cmd.Context())
+	variables, unread := cluster.Settings(cmd.Context())
+	if unread != nil {
+		warn(cmd, unread.Error())
+	}
 	variables["REGION"] = variables["AWS_REGION"]
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		// The controller has no --zones, and its price file is on a disk of its own.

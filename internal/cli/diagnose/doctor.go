@@ -114,7 +114,11 @@ func missingFields(path string, want, got *apiextensionsv1.JSONSchemaProps) (mis
 }
 
 func (d *doctor) controller(ctx context.Context) {
-	deployment := d.cluster.Controller(ctx)
+	deployment, err := d.cluster.Controller(ctx)
+	if err != nil {
+		d.addf(Skip, "controller", "%v", err)
+		return
+	}
 	if deployment == nil {
 		d.addf(Skip, "controller", "no Deployment is labelled app.kubernetes.io/name=karpenter, so its settings come from flags and variables")
 		return
@@ -141,7 +145,7 @@ func (d *doctor) readAccount(ctx context.Context) {
 func (d *doctor) anInstance() string {
 	for i := range d.snapshot.Claims.Items {
 		claim := &d.snapshot.Claims.Items[i]
-		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && claim.DeletionTimestamp == nil {
+		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && claim.DeletionTimestamp == nil && v1.Refers(claim.Spec.NodeClassRef) {
 			return id
 		}
 	}

@@ -13,10 +13,12 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-tenon/tenon/internal/cli/kube"
 	"github.com/karpenter-tenon/tenon/internal/cli/preview"
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 	"github.com/karpenter-tenon/tenon/pkg/model/offering"
 )
@@ -83,8 +85,13 @@ func (c nodeCase) examine(ctx context.Context) (state string, err error) {
 	switch {
 	case c.Claim == nil:
 		return "is not Karpenter's", nil
+	case !v1.Refers(c.Claim.Spec.NodeClassRef):
+		return "belongs to another provider, " + c.Claim.Spec.NodeClassRef.Group, nil
 	case c.Claim.DeletionTimestamp != nil:
 		return "is terminating", c.terminating(ctx)
+	case condition(c.Claim, karpv1.ConditionTypeDisruptionReason).IsTrue():
+		c.addf(Info, "disruption", "%s; it is drained once any replacement is ready", condition(c.Claim, karpv1.ConditionTypeDisruptionReason).Reason)
+		return "is being replaced", nil
 	case !condition(c.Claim, karpv1.ConditionTypeInitialized).IsTrue() || c.Machine.Node == nil:
 		c.starting()
 		return "is starting", nil
@@ -118,30 +125,25 @@ func (c nodeCase) pods(matches func(*corev1.Pod) bool) []*corev1.Pod {
 	})
 }
 
-func (c nodeCase) blockers(ctx context.Context, level Level) error {
+func (c nodeCase) blockers(ctx context.Context, ofNode, ofPods Level) error {
 	blockers, err := c.World.Blockers(ctx, c.Claim)
 	for _, blocker := range blockers {
-		c.addf(level, "held by", "%s", blocker)
+		c.addf(lo.Ternary(blocker == preview.Pinned, ofNode, ofPods), "held by", "%s", blocker)
 	}
 	return err
 }
 
 func (c nodeCase) terminating(ctx context.Context) error {
-	if err := c.blockers(ctx, Fail); err != nil {
+	if err := c.blockers(ctx, Fail, Fail); err != nil {
 		return err
 	}
 	if waiting := c.pods(func(pod *corev1.Pod) bool { return podutils.IsWaitingEviction(pod, clock.RealClock{}) }); len(waiting) > 0 {
 		c.addf(Info, "drain", "pods left: %d, such as %s/%s", len(waiting), waiting[0].Namespace, waiting[0].Name)
 	}
-	if detached := condition(c.Claim, karpv1.ConditionTypeVolumesDetached); detached != nil && !detached.IsTrue() {
-		var attachments storagev1.VolumeAttachmentList
-		if err := c.Cluster.List(ctx, &attachments); err != nil {
+	// False means that the core has stopped waiting.
+	if detached := condition(c.Claim, karpv1.ConditionTypeVolumesDetached); detached != nil && detached.IsUnknown() {
+		if err := c.attachments(ctx); err != nil {
 			return err
-		}
-		for _, a := range attachments.Items {
-			if a.Spec.NodeName == c.Claim.Status.NodeName {
-				c.addf(Fail, "held by", "volume %s, which is still attached (VolumeAttachment %s)", lo.FromPtr(a.Spec.Source.PersistentVolumeName), a.Name)
-			}
 		}
 	}
 	if class := c.Snapshot.Class(c.Claim.Spec.NodeClassRef.Name); class != nil {
@@ -160,6 +162,29 @@ func (c nodeCase) terminating(ctx context.Context) error {
 	return nil
 }
 
+// attachments lists the volumes that the core waits for: all but those of pods that it does not drain.
+func (c nodeCase) attachments(ctx context.Context) error {
+	var attachments storagev1.VolumeAttachmentList
+	if err := c.Cluster.List(ctx, &attachments); err != nil {
+		return err
+	}
+	staying := map[string]bool{"": true}
+	for _, pod := range c.pods(func(pod *corev1.Pod) bool { return !podutils.IsDrainable(pod, clock.RealClock{}) }) {
+		for _, v := range pod.Spec.Volumes {
+			var claim corev1.PersistentVolumeClaim
+			if name := preview.ClaimOf(pod, v); name != "" && c.Cluster.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, &claim) == nil {
+				staying[claim.Spec.VolumeName] = true
+			}
+		}
+	}
+	for _, a := range attachments.Items {
+		if volume := lo.FromPtr(a.Spec.Source.PersistentVolumeName); a.Spec.NodeName == c.Claim.Status.NodeName && !staying[volume] {
+			c.addf(Fail, "held by", "volume %s, which is still attached (VolumeAttachment %s)", volume, a.Name)
+		}
+	}
+	return nil
+}
+
 func (c nodeCase) drifted(ctx context.Context) error {
 	drifts, err := c.World.Drifts(ctx, nil)
 	if err != nil {
@@ -173,8 +198,11 @@ func (c nodeCase) drifted(ctx context.Context) error {
 	if err := c.budget(ctx, karpv1.DisruptionReasonDrifted, Fail); err != nil {
 		return err
 	}
+	if c.World.Spare(c.pool) == 0 {
+		c.addf(Fail, "held by", "spec.limits.nodes of NodePool %s, which leaves no room for a replacement", c.pool.Name)
+	}
 	// With a grace period, pods can delay a replacement but not prevent it.
-	if err := c.blockers(ctx, lo.Ternary(c.Claim.Spec.TerminationGracePeriod == nil, Fail, Warn)); err != nil {
+	if err := c.blockers(ctx, Fail, lo.Ternary(c.Claim.Spec.TerminationGracePeriod == nil, Fail, Warn)); err != nil {
 		return err
 	}
 	_, err = c.move(ctx, Fail)
@@ -185,6 +213,10 @@ func (c nodeCase) budget(ctx context.Context, reason karpv1.DisruptionReason, le
 	budgets, err := c.World.Budgets(ctx, reason)
 	if budgets[c.pool.Name] > 0 {
 		c.addf(OK, "budget", "NodePool %s has room to disrupt a node for the reason %s", c.pool.Name, reason)
+		return err
+	}
+	if c.pool.MustGetAllowedDisruptions(clock.RealClock{}, c.World.Size(c.pool), reason) > 0 {
+		c.addf(Warn, "budget", "it waits its turn: nodes that are leaving or not Ready take up the budget of NodePool %s", c.pool.Name)
 		return err
 	}
 	rules := lo.Map(c.pool.Spec.Disruption.Budgets, func(b karpv1.Budget, _ int) string {
@@ -228,7 +260,7 @@ func (c nodeCase) consolidation(ctx context.Context) error {
 	if err := c.budget(ctx, lo.Ternary(busy, karpv1.DisruptionReasonUnderutilized, karpv1.DisruptionReasonEmpty), Warn); err != nil {
 		return err
 	}
-	if err := c.blockers(ctx, Warn); err != nil {
+	if err := c.blockers(ctx, Warn, Warn); err != nil {
 		return err
 	}
 	plan, err := c.move(ctx, Warn)
@@ -250,11 +282,19 @@ func (c nodeCase) saving(plan *preview.Plan) string {
 	market := offering.Market(labels[karpv1.CapacityTypeLabelKey])
 	now, _ := c.World.Account.Price(c.World.ClassOf(c.pool), labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone], market)
 	prices := lo.Ternary(now.Estimated || other.Estimated, " (by estimated prices; --live has real ones)", "")
+	if overlaid, ok := c.World.Price(c.pool, labels); ok {
+		now.Hourly = overlaid
+	}
 	switch {
+	case market == offering.Reserved:
+		return "no saving: its reservation is billed anyway"
 	case other.HourlyCost >= preview.Round(now.Hourly):
 		return "no saving: its pods fit on no other node, and on no cheaper type" + prices
 	case market == offering.Spot && other.CapacityType == offering.Spot && !c.World.Account.Core.FeatureGates.SpotToSpotConsolidation:
 		return fmt.Sprintf("a spot %s would be cheaper%s, but the SpotToSpotConsolidation feature gate is off", other.InstanceType, prices)
+	case market == offering.Spot && other.CapacityType == offering.Spot:
+		return fmt.Sprintf("a spot %s would be cheaper%s; the core moves from spot to spot only if %d types are",
+			other.InstanceType, prices, disruption.MinInstanceTypesForSpotToSpotConsolidation)
 	}
 	return fmt.Sprintf("its pods would fit on a cheaper %s %s%s", other.CapacityType, other.InstanceType, prices)
 }

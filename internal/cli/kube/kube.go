@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -105,19 +106,20 @@ func (c *Cluster) Fill(ctx context.Context, lists ...client.ObjectList) error {
 	return group.Wait()
 }
 
-// Controller returns the Deployment of Karpenter's chart, whichever provider it runs, or nil if none can be seen.
-func (c *Cluster) Controller(ctx context.Context) *appsv1.Deployment {
+// Controller returns the Deployment of Karpenter's chart, whichever provider it runs, or nil if there is none.
+func (c *Cluster) Controller(ctx context.Context) (*appsv1.Deployment, error) {
 	var deployments appsv1.DeploymentList
-	if c.List(ctx, &deployments, client.MatchingLabels{"app.kubernetes.io/name": "karpenter"}) != nil || len(deployments.Items) == 0 {
-		return nil
+	if err := c.List(ctx, &deployments, client.MatchingLabels{"app.kubernetes.io/name": "karpenter"}); err != nil {
+		return nil, fmt.Errorf("the controller's settings come from flags and variables, since its Deployment cannot be read: %w", err)
 	}
-	return &deployments.Items[0]
+	return lo.FirstOrEmpty(lo.ToSlicePtr(deployments.Items)), nil
 }
 
-// Settings returns the controller's variables, as far as they can be seen.
-func (c *Cluster) Settings(ctx context.Context) map[string]string {
+// Settings returns the controller's variables. If its Deployment cannot be read, it returns the others and why.
+func (c *Cluster) Settings(ctx context.Context) (map[string]string, error) {
 	variables := map[string]string{}
-	if controller := c.Controller(ctx); controller != nil {
+	controller, err := c.Controller(ctx)
+	if controller != nil {
 		for _, container := range controller.Spec.Template.Spec.Containers {
 			for _, variable := range container.Env {
 				variables[variable.Name] = cmp.Or(variables[variable.Name], variable.Value)
@@ -129,5 +131,5 @@ func (c *Cluster) Settings(ctx context.Context) map[string]string {
 	_ = c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: "kube-root-ca.crt"}, &root)
 	variables["CLUSTER_CA_BUNDLE"] = cmp.Or(variables["CLUSTER_CA_BUNDLE"], base64.StdEncoding.EncodeToString([]byte(cmp.Or(root.Data["ca.crt"], string(c.config.CAData)))))
 	variables["KUBERNETES_VERSION"] = c.Version
-	return variables
+	return variables, err
 }

@@ -3,13 +3,14 @@ package preview
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,13 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	core "sigs.k8s.io/karpenter/pkg/cloudprovider"
-	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	claimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
-	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
-	"github.com/karpenter-tenon/tenon/internal/cli/account"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/drift"
 	"github.com/karpenter-tenon/tenon/pkg/providers/instance"
@@ -49,7 +47,9 @@ const Unknown = "Unknown"
 // Before holds the pools as they were, which lets a detail name the fields that changed.
 func (w *World) Drifts(ctx context.Context, before []karpv1.NodePool) ([]Drift, error) {
 	ctx = w.context(ctx)
-	w.describeInstances(ctx)
+	if err := w.describeInstances(ctx); err != nil {
+		return nil, err
+	}
 	limits, err := pdb.NewLimits(ctx, w.kube)
 	if err != nil {
 		return nil, err
@@ -89,15 +89,20 @@ func drifted(claim *karpv1.NodeClaim) *status.Condition {
 	return claim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeDrifted)
 }
 
-// describeInstances asks for all at once, so that they share calls. One that fails is judged Unknown.
-func (w *World) describeInstances(ctx context.Context) {
-	var all sync.WaitGroup
+// describeInstances asks for all at once, so that they share calls. One that EC2 does not know is judged Unknown.
+func (w *World) describeInstances(ctx context.Context) error {
+	var all errgroup.Group
 	for _, claim := range w.claims {
-		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && w.Account.Instances != nil {
-			all.Go(func() { _, _ = w.Account.Instances.Describe(ctx, id) })
+		if id, ok := instance.ParseProviderID(claim.Status.ProviderID); ok && w.Account.Instances != nil && v1.Refers(claim.Spec.NodeClassRef) {
+			all.Go(func() error {
+				if _, err := w.Account.Instances.Describe(ctx, id); !errors.Is(err, instance.ErrNotFound) {
+					return err
+				}
+				return nil
+			})
 		}
 	}
-	all.Wait()
+	return all.Wait()
 }
 
 // judge is the provider, with the detail of its last verdict on drift.
@@ -169,43 +174,4 @@ func changedFields(a, b karpv1.NodeClaimTemplate) []string {
 	}, []bool{true}))
 	slices.Sort(changed)
 	return changed
-}
-
-// Budgets returns how many more nodes of each pool may be disrupted just now, for a reason.
-func (w *World) Budgets(ctx context.Context, reason karpv1.DisruptionReason) (map[string]int, error) {
-	return disruption.BuildDisruptionBudgetMapping(w.context(ctx), w.cluster, clock.RealClock{}, w.kube, w.provider, account.Silent{}, reason)
-}
-
-// Blockers lists the annotations and PodDisruptionBudgets that keep a node from being drained.
-func (w *World) Blockers(ctx context.Context, claim *karpv1.NodeClaim) ([]string, error) {
-	limits, err := pdb.NewLimits(ctx, w.kube)
-	if err != nil {
-		return nil, err
-	}
-	return w.blockers(claim, limits), nil
-}
-
-func (w *World) blockers(claim *karpv1.NodeClaim, limits pdb.Limits) (blockers []string) {
-	for node := range w.cluster.Nodes() {
-		if node.ProviderID() == claim.Status.ProviderID && !node.MarkedForDeletion() && node.Annotations()[karpv1.DoNotDisruptAnnotationKey] == "true" {
-			blockers = append(blockers, "the node has the annotation "+karpv1.DoNotDisruptAnnotationKey)
-		}
-	}
-	if claim.Status.NodeName == "" {
-		return blockers
-	}
-	for _, pod := range w.kube.podsByNode[claim.Status.NodeName] {
-		name := pod.Namespace + "/" + pod.Name
-		budgets, evictable := limits.CanEvictPods([]*corev1.Pod{pod}, clock.RealClock{}, account.Silent{})
-		switch {
-		case !podutils.IsDisruptable(pod, clock.RealClock{}, account.Silent{}):
-			blockers = append(blockers, fmt.Sprintf("pod %s has the annotation %s", name, karpv1.DoNotDisruptAnnotationKey))
-		case len(budgets) > 1:
-			blockers = append(blockers, fmt.Sprintf("pod %s cannot be evicted, since several PodDisruptionBudgets select it: %v", name, budgets))
-		case !evictable:
-			blockers = append(blockers, fmt.Sprintf("PodDisruptionBudget %s allows no eviction of pod %s", budgets[0], name))
-		}
-	}
-	slices.Sort(blockers)
-	return blockers
 }

@@ -98,8 +98,7 @@ func (p *planner) fillStaticPools(ctx context.Context) error {
 		if pool.Spec.Replicas == nil || p.Unusable(pool) != nil {
 			continue
 		}
-		have := lo.CountBy(p.claims, func(c *karpv1.NodeClaim) bool { return c.Labels[karpv1.NodePoolLabelKey] == pool.Name })
-		for range int(staticSize(pool)) - have {
+		for range int(staticSize(pool)) - p.Size(pool) {
 			err := p.add(ctx, scheduler.NewNodeClaimTemplate(pool).ToNodeClaim(), nil)
 			if isRefusal(err) {
 				p.unusable[pool.Name] = err

@@ -59,6 +59,7 @@ func New(ctx context.Context, acct *account.Account, objects []client.Object) (*
 	w := &World{Account: acct, Classes: map[string]*v1.EC2NodeClass{}, unusable: map[string]error{}, fleets: map[fleetKey]*launch.Plan{}}
 	ctx = w.context(ctx)
 	objects = copies(objects)
+	forgetLostVolumes(objects)
 	w.kube = newStore(objects)
 	plain := cloudprovider.New(cloudprovider.Dependencies{Client: w.kube, Recorder: account.Silent{}, Clock: clock.RealClock{}, Views: acct.Views})
 	w.provider = plain
@@ -132,6 +133,27 @@ func copies(objects []client.Object) []client.Object {
 		copied[i] = o
 	}
 	return copied
+}
+
+// forgetLostVolumes takes from running pods the volumes that are gone, since the core refuses to read their nodes.
+func forgetLostVolumes(objects []client.Object) {
+	volumes, lost := lo.KeyBy(only[*corev1.PersistentVolume](objects), (*corev1.PersistentVolume).GetName), map[client.ObjectKey]bool{}
+	for _, claim := range only[*corev1.PersistentVolumeClaim](objects) {
+		lost[client.ObjectKeyFromObject(claim)] = claim.Spec.VolumeName != "" && volumes[claim.Spec.VolumeName] == nil
+	}
+	for _, pod := range only[*corev1.Pod](objects) {
+		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+			return pod.Spec.NodeName != "" && lost[client.ObjectKey{Namespace: pod.Namespace, Name: ClaimOf(pod, v)}]
+		})
+	}
+}
+
+// ClaimOf names the PersistentVolumeClaim behind a pod's volume, or returns "".
+func ClaimOf(pod *corev1.Pod, v corev1.Volume) string {
+	if v.Ephemeral != nil {
+		return pod.Name + "-" + v.Name
+	}
+	return lo.FromPtr(v.PersistentVolumeClaim).ClaimName
 }
 
 func only[T client.Object](objects []client.Object) (matching []T) {
@@ -213,6 +235,10 @@ func (w *World) addNodes(ctx context.Context, objects []client.Object) error {
 	w.claims = only[*karpv1.NodeClaim](objects)
 	for _, claim := range w.claims {
 		w.cluster.UpdateNodeClaim(claim)
+		// The core keeps this mark in memory while a replacement starts.
+		if claim.StatusConditions(status.WithObservedOnly()).IsTrue(karpv1.ConditionTypeDisruptionReason) {
+			w.cluster.MarkForDeletion(claim.Status.ProviderID)
+		}
 	}
 	for _, node := range only[*corev1.Node](objects) {
 		if err := w.cluster.UpdateNode(ctx, node); err != nil {
@@ -226,6 +252,19 @@ func (w *World) addNodes(ctx context.Context, objects []client.Object) error {
 		}
 	}
 	return nil
+}
+
+// Price returns what the core takes a node to cost, overlays included. It is false if the node's offering is not known.
+func (w *World) Price(pool *karpv1.NodePool, labels map[string]string) (hourly float64, ok bool) {
+	if w.ClassOf(pool) == nil {
+		return 0, false
+	}
+	_, seen, _ := w.offerings(w.ClassOf(pool), pool)
+	t, ok := lo.Find(seen, func(t *core.InstanceType) bool { return t.Name == labels[corev1.LabelInstanceTypeStable] })
+	if !ok {
+		return 0, false
+	}
+	return t.OfferingPrice(labels[corev1.LabelTopologyZone], labels[karpv1.CapacityTypeLabelKey])
 }
 
 // offerings returns a class's view, and in parallel to its types, those that a pool sees through its overlays.
