@@ -15,22 +15,25 @@ import (
 	"github.com/karpenter-tenon/tenon/test/harness"
 )
 
-// nodeRepair has a node report a condition of the EKS node monitoring agent, first within its tolerance and then past it.
-func nodeRepair(kind corev1.NodeConditionType, tolerance time.Duration) func(stage) {
+// nodeRepair gives a node an unhealthy condition, first within its tolerance and then past it.
+func nodeRepair(kind corev1.NodeConditionType, status corev1.ConditionStatus, tolerance time.Duration) func(stage) {
 	return func(s stage) {
-		n := onDemandTenant(strings.ToLower(string(kind)), "m5.large")
+		n := onDemandTenant(strings.ToLower(fmt.Sprint(kind, status)), "m5.large")
 		on := s.settle(n)
 		unhealthyFor := func(d time.Duration) {
 			s.UpdateStatus(on.node, func() {
 				on.node.Status.Conditions = slices.DeleteFunc(on.node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
 				on.node.Status.Conditions = append(on.node.Status.Conditions, corev1.NodeCondition{
-					Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Now().Add(-d)),
+					Type: kind, Status: status, LastTransitionTime: metav1.NewTime(time.Now().Add(-d)),
 				})
 			})
 		}
+		s.ok(s.Kubelets.SetSilent(on.ID, true)) // or it would report Ready again
 		unhealthyFor(tolerance - time.Minute)
 		s.stays(3*time.Second, on.claim)
 		unhealthyFor(tolerance)
+		s.waitDeleting(on.claim)
+		_ = s.Kubelets.SetSilent(on.ID, false) // spares a slow drain, unless the instance has ended already
 		s.waitMoved(n, on)
 	}
 }
