@@ -229,10 +229,14 @@ func (l *lab) spend(ctx context.Context, instances int) error {
 	return ctx.Err()
 }
 
-// launch sends a fleet again, as the controller does, if EC2 gave no answer or a server error.
+// launch sends a fleet again, as the controller does, if EC2 gave no answer or a server error. The reply has
+// the time of the slowest attempt, since a replay is answered quickly however long the launch took.
 func (l *lab) launch(ctx context.Context, f fleet) (r reply, err error) {
 	for range attempts {
-		if r, err = l.send(ctx, f); err != nil || len(r.ids) > 0 || !r.has(awsclient.Transient) {
+		slowest := r.took
+		r, err = l.send(ctx, f)
+		r.took = max(r.took, slowest)
+		if err != nil || len(r.ids) > 0 || !r.has(awsclient.Transient) {
 			break
 		}
 		if awsclient.IsServerError(r.errors[0]) {

@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
+	"github.com/karpenter-tenon/tenon/internal/sandbox/aws/awstest"
+	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/awsclient"
 )
 
@@ -46,6 +49,20 @@ func TestVerdictsOnOtherAnswers(t *testing.T) {
 		if test.got.verdict != test.want || !strings.Contains(test.got.detail, test.saying) {
 			t.Errorf("got %+v, want %s with %q", test.got, test.want, test.saying)
 		}
+	}
+}
+
+// EC2 answers a replay at once, which must not hide how long the first attempt took.
+func TestAFleetThatIsSentAgainTookAsLongAsItsSlowestAttempt(t *testing.T) {
+	account := awstest.Start(t, aws.Options{})
+	const slow = 500 * time.Millisecond
+	account.Cloud.Inject(aws.Fault{Action: "CreateFleet", Times: 1, Delay: slow, Error: "InternalError"})
+	s := &session{target: &target{aws: awsclient.New(account.AdminConfig)}, base: &v1.EC2NodeClass{}}
+	l := &lab{session: s, allowance: attempts}
+
+	r, err := l.launch(t.Context(), fleet{name: "large", count: 1})
+	if err != nil || l.allowance != 0 || r.took < slow {
+		t.Errorf("%d attempts took %s; error %v", attempts-l.allowance, r.took, err)
 	}
 }
 
