@@ -45,6 +45,8 @@ release: package-charts $(addprefix programs-,$(PLATFORMS)) $(addprefix cli-,$(C
 		-homepage '$(HOMEPAGE)'
 
 # In this order, nothing is pushed until all is built, and no chart before the image that it names.
+# `make -j` would lose that order, and gain little, since Go compiles in parallel anyway.
+.NOTPARALLEL:
 publish: release image push-charts ## Make a release, and push its image to IMAGE and its charts to CHARTS
 
 push-charts: package-charts ## Push the charts to CHARTS, as VERSION and with IMAGE as their image
