@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-tenon/tenon/internal/planner/move"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
 
@@ -77,6 +78,9 @@ func (e evidence) disruption(reason karpv1.DisruptionReason) string {
 	case karpv1.DisruptionReasonEmpty:
 		return "it ran no pods but those of DaemonSets"
 	case karpv1.DisruptionReasonUnderutilized:
+		if record, found := move.RecordOf(e.claim); found && record.Leaves {
+			return "it was repacked: " + record.String()
+		}
 		return "consolidation found a cheaper place for its pods"
 	default:
 		return "it was disrupted within its NodePool's budget"

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-tenon/tenon/internal/planner/move"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 	"github.com/karpenter-tenon/tenon/pkg/model/notice"
 )
@@ -45,6 +46,17 @@ func TestCauses(t *testing.T) {
 			e.node.Status.Conditions = []corev1.NodeCondition{
 				{Type: "DiskPressure", Status: "False"}, {Type: "KernelReady", Status: "False", Reason: "Oops"},
 			}
+		},
+		"Underutilized it was repacked: 3 nodes at $1.84 an hour become 4 at $1.52": func(e *evidence) {
+			set(e, karpv1.ConditionTypeDisruptionReason, "Underutilized")
+			e.claim.Annotations = map[string]string{
+				move.Annotation: `{"id": "a", "old": 3, "new": 4, "before": 1.84, "after": 1.52, "leaves": true}`,
+			}
+		},
+		// A move's record stays on the nodes that it made.
+		"Underutilized consolidation found": func(e *evidence) {
+			set(e, karpv1.ConditionTypeDisruptionReason, "Underutilized")
+			e.claim.Annotations = map[string]string{move.Annotation: `{"id": "a", "old": 3, "new": 4}`}
 		},
 		"Empty it ran no pods": func(e *evidence) { set(e, karpv1.ConditionTypeDisruptionReason, "Empty") },
 		notice.Spot.Reason():   func(e *evidence) { announce(e, notice.Rebalance, notice.Spot, notice.Terminated) },
