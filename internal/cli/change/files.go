@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,7 +60,7 @@ func BetweenFiles(ctx context.Context, acct *account.Account, from, to Files, ti
 	c.world.Inherit(old.World)
 	c.changedWorld.Inherit(old.World)
 	differ := c.changed.Len() > 0 || !equality.Semantic.DeepEqual(from.Pods, to.Pods) ||
-		!equality.Semantic.DeepEqual(daemonSets(from), daemonSets(to))
+		!equality.Semantic.DeepEqual(from.surroundings(), to.surroundings())
 	if err := c.compare(ctx, differ); err != nil {
 		return nil, err
 	}
@@ -94,7 +93,11 @@ func BetweenFiles(ctx context.Context, acct *account.Account, from, to Files, ti
 	return c.Result, nil
 }
 
-func daemonSets(f Files) []*appsv1.DaemonSet { return preview.Only[*appsv1.DaemonSet](f.Others) }
+// surroundings returns the objects that are not Karpenter's, such as DaemonSets and StorageClasses, by type and name.
+func (f Files) surroundings() map[string]client.Object {
+	others := lo.Filter(f.Others, func(o client.Object, _ int) bool { return nameOf(o) == "" })
+	return lo.KeyBy(others, func(o client.Object) string { return fmt.Sprintf("%T %s", o, client.ObjectKeyFromObject(o)) })
+}
 
 // imagine returns the planned cluster as objects, and the same with the second set of files applied.
 func imagine(ctx context.Context, old planned, from, to Files) (edit, error) {
