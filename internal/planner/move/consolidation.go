@@ -18,15 +18,17 @@ import (
 // AfterConsolidation returns the core's disruption methods, with the single-node consolidation extended to make moves.
 // A method of their own would have the core examine every node once more in each of its rounds.
 func AfterConsolidation(methods []disruption.Method, t *Tracker) []disruption.Method {
+	m := &mover{Tracker: t, searcher: repack.Searcher{Planner: t.Planner}}
 	return lo.Map(methods, func(method disruption.Method, _ int) disruption.Method {
 		c, is := method.(planner.Consolidation)
 		switch {
 		case !is || c.Reason() != karpv1.DisruptionReasonUnderutilized:
 			return method
 		case c.ConsolidationType() == disruption.SingleNodeConsolidationType.Name:
-			return extended{sparing{c, t}, &mover{Tracker: t, core: c, searcher: repack.Searcher{Planner: t.Planner}}}
+			m.core = c
+			return extended{sparing{c, m}}
 		default:
-			return sparing{c, t}
+			return sparing{c, m}
 		}
 	})
 }
@@ -35,26 +37,25 @@ func AfterConsolidation(methods []disruption.Method, t *Tracker) []disruption.Me
 // saving at all. A move may still replace them. A node that no move may replace is left to the core.
 type sparing struct {
 	planner.Consolidation
-	tracker *Tracker
+	mover *mover
 }
 
 func (s sparing) ComputeCommands(
 	ctx context.Context, budgets map[string]int, candidates ...*disruption.Candidate,
 ) ([]disruption.Command, error) {
-	tolls, err := s.tracker.tolls(ctx, candidates)
+	tolls, err := s.mover.tolls(ctx, candidates)
 	if err != nil {
 		return nil, err
 	}
 	spared := func(c *disruption.Candidate, _ int) bool {
-		return tolls[c.Name()] > tollForCore*c.Price && repack.MayReplace(ctx, s.tracker.Cluster, c.StateNode)
+		return tolls[c.Name()] > tollForCore*c.Price && !s.mover.immovable.Has(c.Name()) &&
+			repack.MayReplace(ctx, s.mover.Cluster, c.StateNode)
 	}
 	return s.Consolidation.ComputeCommands(ctx, budgets, lo.Reject(candidates, spared)...)
 }
 
-type extended struct {
-	planner.Consolidation
-	mover *mover
-}
+// extended makes moves when the consolidation has found nothing.
+type extended struct{ sparing }
 
 // SetNodePoolTotals takes what the Balanced policy weighs a disruption against.
 func (e extended) SetNodePoolTotals(totals map[string]disruption.NodePoolTotals) {
@@ -66,7 +67,7 @@ func (e extended) SetNodePoolTotals(totals map[string]disruption.NodePoolTotals)
 func (e extended) ComputeCommands(
 	ctx context.Context, budgets map[string]int, candidates ...*disruption.Candidate,
 ) ([]disruption.Command, error) {
-	commands, err := e.Consolidation.ComputeCommands(ctx, budgets, candidates...)
+	commands, err := e.sparing.ComputeCommands(ctx, budgets, candidates...)
 	acts := func(c disruption.Command) bool { return c.Decision() != disruption.NoOpDecision }
 	if err == nil && !slices.ContainsFunc(commands, acts) {
 		// An error would make the core's other methods back off too.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
@@ -23,7 +24,7 @@ const (
 	confirmAfter = 15 * time.Second
 	// readyWithin is how long a move may then wait for the webhook to be told, and for earlier claims to launch.
 	readyWithin = 10 * time.Second
-	// restFactor times the length of a fruitless search must pass before the next, however much the cluster changes.
+	// restFactor times the length of fruitless work must pass before the next search, however much the cluster changes.
 	restFactor = 10
 )
 
@@ -39,6 +40,10 @@ type mover struct {
 	// and swept is the cluster in which the last one found no move.
 	sweeping, swept fingerprint.Sum
 	restUntil       time.Time
+	// immovable names the nodes that the last search found no move could replace, because of their pods.
+	immovable sets.Set[string]
+	// dropped means that the last moves that were found did not pass their second check.
+	dropped bool
 }
 
 // run starts the best move of each pool that is due for one, if the move is still good after a wait.
@@ -47,14 +52,31 @@ func (m *mover) run(ctx context.Context, budgets map[string]int, candidates []*d
 	if err != nil || len(found) == 0 {
 		return err
 	}
+	began := m.Clock.Now()
 	if !m.sleep(ctx, confirmAfter) {
 		return ctx.Err()
 	}
 	var errs []error
+	dropped := true
 	for _, move := range found {
-		errs = append(errs, m.confirmAndStart(ctx, move))
+		started, err := m.confirmAndStart(ctx, move)
+		dropped, errs = dropped && !started, append(errs, err)
 	}
+	m.noteWait(began, dropped)
 	return errors.Join(errs...)
+}
+
+// noteWait rests after the second wait in a row whose moves were all dropped, since each holds up drift and repair.
+func (m *mover) noteWait(began time.Time, dropped bool) {
+	if dropped && m.dropped {
+		m.rest(began)
+	}
+	m.dropped = dropped
+}
+
+// rest puts off the next search, after fruitless work that began at a time.
+func (m *mover) rest(began time.Time) {
+	m.restUntil = m.Clock.Now().Add(restFactor * m.Clock.Since(began))
 }
 
 // sleep is false if the context ends first.
@@ -99,9 +121,10 @@ func (m *mover) search(
 		return nil, fmt.Errorf("searching for a move: %w", err)
 	}
 	m.noteSavings(lo.Keys(pools), result.Moves)
+	m.immovable = sets.New(result.Immovable...)
 	m.sweeping = lo.CoalesceOrEmpty(m.sweeping, now)
 	if len(result.Moves) == 0 {
-		m.restUntil = m.Clock.Now().Add(restFactor * m.Clock.Since(began))
+		m.rest(began)
 		if !result.More {
 			m.swept, m.sweeping = m.sweeping, 0
 		}
@@ -144,36 +167,37 @@ func (m *mover) isBalanced(move *repack.Move, leaving []*disruption.Candidate) b
 }
 
 // confirmAndStart plans a move afresh, and starts it unless anything now speaks against it.
-func (m *mover) confirmAndStart(ctx context.Context, found *repack.Move) error {
+func (m *mover) confirmAndStart(ctx context.Context, found *repack.Move) (started bool, _ error) {
 	// A move that needs no new node evicts at once, so the webhook must know of its pods first.
 	for began := m.Clock.Now(); !m.expect(found.Evicts()) || !m.Cluster.Synced(ctx); {
 		if m.Clock.Since(began) >= readyWithin || !m.sleep(ctx, 100*time.Millisecond) {
-			return nil // the next round finds the move again
+			return false, nil // the next round finds the move again
 		}
 	}
 	candidates, err := disruption.GetCandidates(
 		ctx, m.Cluster, m.Client, m.Recorder, m.Clock, m.Provider, m.core.ShouldDisrupt, m.core.Class(), m.queue)
 	leaving := among(candidates, found)
 	if err != nil || len(leaving) < len(found.Nodes) {
-		return err
+		return false, err
 	}
 	budgets, err := disruption.BuildDisruptionBudgetMapping(
 		ctx, m.Cluster, m.Clock, m.Client, m.Provider, m.Recorder, m.core.Reason())
 	allowance, due := m.allowances(budgets)[found.Pool]
 	if err != nil || !due || m.Policy(ctx, leaving[0].NodePool).Repack == nil {
-		return err
+		return false, err
 	}
 	tolls, err := m.tolls(ctx, candidates)
 	if err != nil {
-		return err
+		return false, err
 	}
 	nodes, err := m.nodesOf(ctx, leaving, tolls)
 	if err != nil {
-		return err
+		return false, err
 	}
 	move, err := m.searcher.Judge(ctx, nodes, allowance)
 	if err != nil || move == nil || !m.isBalanced(move, leaving) {
-		return err
+		return false, err
 	}
-	return m.start(ctx, move, leaving)
+	err = m.start(ctx, move, leaving)
+	return err == nil, err
 }

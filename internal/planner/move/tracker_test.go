@@ -34,6 +34,18 @@ func TestAPoolBacksOffUntilAMoveSaves(t *testing.T) {
 	}
 }
 
+func TestMovesThatKeepBeingDroppedPutOffTheSearch(t *testing.T) {
+	clock := clocktesting.NewFakeClock(time.Now())
+	m := &mover{Tracker: NewTracker(&planner.Planner{Clock: clock}, nil, nil, nil, "")}
+	for i, wait := range []struct{ dropped, rests bool }{{true, false}, {false, false}, {true, false}, {true, true}} {
+		began := clock.Now()
+		clock.Step(confirmAfter)
+		if m.noteWait(began, wait.dropped); m.restUntil.After(clock.Now()) != wait.rests {
+			t.Errorf("wait %d: want %+v", i, wait)
+		}
+	}
+}
+
 func TestOnlyAWholeRecordMarksAClaimAsReplaced(t *testing.T) {
 	for text, want := range map[string]bool{
 		Record{ID: "a", Leaves: true}.encode(): true,

@@ -75,6 +75,8 @@ type Result struct {
 	// More means that there are nodes which the search has not come to, so that the next may find a move though
 	// nothing has changed.
 	More bool
+	// Immovable names the nodes with a pod for which no node can be packed by price.
+	Immovable []string
 }
 
 // Searcher finds moves. It is not safe for concurrent use.
@@ -116,9 +118,9 @@ func (s *Searcher) Search(ctx context.Context, request Request) (Result, error) 
 		s.fruitless = map[string]bool{}
 	}
 
-	var result Result
-	pools := lo.PartitionBy(byWaste(survey, nodes), (*Node).pool)
-	for _, ranked := range pools {
+	wasteful, immovable := byWaste(survey, nodes)
+	result := Result{Immovable: immovable}
+	for _, ranked := range lo.PartitionBy(wasteful, (*Node).pool) {
 		ranked = slices.DeleteFunc(ranked, func(n *Node) bool { return s.fruitless[n.Name()] })
 		if len(ranked) == 0 {
 			continue
@@ -158,18 +160,21 @@ func podsOf(nodes []*Node) []*corev1.Pod {
 func priceOf(nodes []*Node) float64 { return lo.SumBy(nodes, func(n *Node) float64 { return n.Price }) }
 
 // byWaste returns the nodes that waste anything and cost more than their toll. Those with the most waste beyond it for
-// each pod come first.
-func byWaste(survey *planner.Survey, nodes []*Node) (ranked []*Node) {
+// each pod come first. It also names those whose pods' worth is not known.
+func byWaste(survey *planner.Survey, nodes []*Node) (ranked []*Node, immovable []string) {
 	waste := map[*Node]float64{}
 	for _, n := range nodes {
-		if worth, ok := survey.Worth(n.Pods); ok && max(worth, n.Toll) < n.Price {
+		switch worth, ok := survey.Worth(n.Pods); {
+		case !ok:
+			immovable = append(immovable, n.Name())
+		case max(worth, n.Toll) < n.Price:
 			ranked, waste[n] = append(ranked, n), (n.Price-worth-n.Toll)/float64(len(n.Pods))
 		}
 	}
 	slices.SortFunc(ranked, func(a, b *Node) int {
 		return cmp.Or(cmp.Compare(waste[b], waste[a]), cmp.Compare(a.Name(), b.Name()))
 	})
-	return ranked
+	return ranked, immovable
 }
 
 // setsOf returns the sets to quote for, and how many of the ranked nodes they cover. They are the first few nodes, for

@@ -241,6 +241,19 @@ func TestAMoveMustAlsoSaveItsTolls(t *testing.T) {
 	}
 }
 
+func TestANodeWhosePodSuitsNoPoolIsReportedAsImmovable(t *testing.T) {
+	c := newCluster(t, karpv1.CapacityTypeOnDemand, "c-8", "c-32")
+	c.Run(pt.Pods("pinned", 1, "7500m", "1Gi", func(pod *corev1.Pod) {
+		pod.Spec.NodeSelector = map[string]string{corev1.LabelInstanceTypeStable: "c-8"}
+	}))
+	c.Run(pt.Pods("free", 1, "7500m", "1Gi"))
+	c.pool.Spec.Template.Spec.Requirements[2].Values = []string{"c-32"}
+	result, err := c.searcher.Search(c.Context(), c.request(repack.Pool{Budget: 1}))
+	if want := []string{c.Nodes[0].Name}; err != nil || !slices.Equal(result.Immovable, want) {
+		t.Errorf("got %v and %v, want %v", result.Immovable, err, want)
+	}
+}
+
 // BenchmarkSettle repacks aged clusters to the end, with no budget and with the core's default of 10%.
 func BenchmarkSettle(b *testing.B) {
 	for _, percent := range []int{100, 10} {
