@@ -18,9 +18,13 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/planner/steer"
 )
 
-// settleFor is how long after its old nodes have gone a move is judged. By then the provisioner has bought a node for
-// any pod that found no room.
-const settleFor = 15 * time.Second
+const (
+	// settleFor is how long after its old nodes have gone a move is judged. By then the provisioner has bought a node
+	// for any pod that found no room.
+	settleFor = 15 * time.Second
+	// awaitedFor is how long after an eviction a move's new nodes are kept for the pod's replacement.
+	awaitedFor = time.Minute
+)
 
 // progress is a move under way.
 type progress struct {
@@ -36,6 +40,9 @@ type progress struct {
 	alive time.Time
 	// kinds has those of the pods that it moves.
 	kinds steer.Places
+	// left counts those that are still to be evicted, and evicted is when that last fell.
+	left    int
+	evicted time.Time
 }
 
 // begin has a move followed, unless it is already.
@@ -69,6 +76,20 @@ func (t *Tracker) adopt(claims []*karpv1.NodeClaim) {
 	}
 }
 
+// driveOrphans does the queue's work for each command that has lost its first claim, as to an interruption. The core
+// reconciles a command through that claim alone, so the other nodes would stay tainted, and use up the budget, for good.
+func (t *Tracker) driveOrphans(ctx context.Context, claims []*karpv1.NodeClaim) error {
+	var errs []error
+	for _, command := range t.queue.GetCommands() {
+		first := command.Candidates[0].NodeClaim
+		if !slices.ContainsFunc(claims, func(claim *karpv1.NodeClaim) bool { return claim.Name == first.Name }) {
+			_, err := t.queue.Reconcile(ctx, first)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // follow looks at each move once.
 func (t *Tracker) follow(ctx context.Context, pools map[string]*karpv1.NodePool, claims []*karpv1.NodeClaim) error {
 	t.mu.Lock()
@@ -85,6 +106,7 @@ func (t *Tracker) follow(ctx context.Context, pools map[string]*karpv1.NodePool,
 		case len(going) > 0:
 			p.alive = t.Clock.Now()
 			errs = append(errs, t.watchPods(ctx, p, going))
+			t.keepNewNodes(ctx, p, claims)
 		case len(old) > 0:
 			errs = append(errs, t.abandon(ctx, p, pools[p.pool], old, claims))
 		case t.Clock.Since(p.alive) >= settleFor:
@@ -101,6 +123,7 @@ func idOf(claim *karpv1.NodeClaim) string {
 
 // watchPods keeps the gate on for the owners of the pods that are still to be evicted.
 func (t *Tracker) watchPods(ctx context.Context, p *progress, going []*karpv1.NodeClaim) error {
+	left := 0
 	for _, claim := range going {
 		pods, err := t.movingPods(ctx, claim.Status.NodeName)
 		if err != nil {
@@ -108,8 +131,28 @@ func (t *Tracker) watchPods(ctx context.Context, p *progress, going []*karpv1.No
 		}
 		t.expect(pods)
 		maps.Copy(p.kinds, steer.Kinds{}.Places(pods))
+		left += len(pods)
 	}
+	if left < p.left {
+		p.evicted = t.Clock.Now()
+	}
+	p.left = left
 	return nil
+}
+
+// keepNewNodes shields a move's nodes from the core's consolidation while replacements are awaited. The provisioner
+// does that only for the pods that it sees, so the last nodes to fill would be taken for empty ones.
+func (t *Tracker) keepNewNodes(ctx context.Context, p *progress, claims []*karpv1.NodeClaim) {
+	if t.Clock.Since(p.evicted) < awaitedFor {
+		for _, claim := range p.created(claims) {
+			t.Cluster.NominateNodeForPod(ctx, claim.Status.ProviderID)
+		}
+	}
+}
+
+// created returns those of the claims that the move has bought.
+func (p *progress) created(claims []*karpv1.NodeClaim) []*karpv1.NodeClaim {
+	return lo.Filter(claims, func(claim *karpv1.NodeClaim, _ int) bool { return idOf(claim) == p.ID && !Replaces(claim) })
 }
 
 // abandon takes back a move that the core's queue has given up, or lost in a restart. The core opens the old nodes
@@ -129,9 +172,8 @@ func (t *Tracker) abandon(
 			marked = append(marked, claim)
 		}
 	}
-	created := lo.Filter(claims, func(c *karpv1.NodeClaim, _ int) bool { return idOf(c) == p.ID && !Replaces(c) })
 	// The marks go last, since a new leader knows the move by them.
-	if err := t.deleteUnused(ctx, created); err != nil {
+	if err := t.deleteUnused(ctx, p.created(claims)); err != nil {
 		return err
 	}
 	for _, claim := range marked {

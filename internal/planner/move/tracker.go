@@ -109,7 +109,7 @@ func (t *Tracker) Run(ctx context.Context) error {
 	if due {
 		t.survey(ctx, byName, all)
 	}
-	return errors.Join(t.follow(ctx, byName, all), t.publishOwners(ctx))
+	return errors.Join(t.driveOrphans(ctx, all), t.follow(ctx, byName, all), t.publishOwners(ctx))
 }
 
 // survey brings the pools' states and metrics up to date, and says why repack is off if it is.

@@ -17,12 +17,10 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	scheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
-	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/metrics"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/karpenter-tenon/tenon/internal/planner"
-	"github.com/karpenter-tenon/tenon/internal/planner/move"
 	"github.com/karpenter-tenon/tenon/internal/planner/steer"
 )
 
@@ -103,7 +101,7 @@ func (l *Loop) plan(ctx context.Context, kinds steer.Kinds) (*planner.Plan, erro
 			onTheirWay += len(d.Assigned)
 		}
 	}
-	request.Pods = withoutUnplacedMovers(request, nodes.Deleting())
+	request.Pods = deferringToMoves(request, nodes.Deleting())
 	for _, pod := range pending {
 		if steer.IsSteered(pod) {
 			pod.Status.NominatedNodeName = ""
@@ -133,20 +131,6 @@ func (l *Loop) plan(ctx context.Context, kinds steer.Kinds) (*planner.Plan, erro
 	l.record(ctx, plan)
 	l.updatePlaces(ctx, destinations, plan.ExistingNodes, kinds)
 	return plan, nil
-}
-
-// withoutUnplacedMovers leaves out the pods of a move that has yet to drain, unless they have a place. They get no node
-// but the move's, and stay where they are if that fails.
-func withoutUnplacedMovers(request planner.Request, going state.StateNodes) []*corev1.Pod {
-	undrained := sets.New[string]()
-	for _, node := range going {
-		if node.Managed() && !node.Deleted() && move.Replaces(node.NodeClaim) {
-			undrained.Insert(node.Name())
-		}
-	}
-	return lo.Reject(request.Pods, func(pod *corev1.Pod, _ int) bool {
-		return undrained.Has(pod.Spec.NodeName) && request.Promised[pod.UID] == ""
-	})
 }
 
 // pendingPods returns copies of the core's pending pods, and of the steered ones, which the core leaves out.

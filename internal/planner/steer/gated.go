@@ -30,8 +30,9 @@ import (
 	"github.com/karpenter-tenon/tenon/internal/gate"
 )
 
-// longestGated is how long a pod may wait behind its gate for the other pods of its spread.
-const longestGated = 4 * time.Second
+// longestGated is how long a pod may wait behind its gate for the other pods of its spread. A large drain keeps the
+// API server busy for some seconds, and pods that are let go together break each other's spread.
+const longestGated = gate.LeftToController * 2 / 3
 
 // Usher steers the pods that replace those which a repack evicts. Their nodes are open already, so the webhook gives
 // them a scheduling gate. The usher nominates each to a free place, if there is one, and removes the gate.

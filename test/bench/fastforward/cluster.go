@@ -40,6 +40,9 @@ type Cluster struct {
 	// Workloads may be changed between runs.
 	Workloads []*Workload
 	Totals
+	// ReplaceAfter is how long an evicted pod's replacement takes to appear. If it is set, pods are also evicted one
+	// in each tick, as PodDisruptionBudgets or a busy API server would have it.
+	ReplaceAfter time.Duration
 	// Trace, unless nil, is told of each node that comes or goes, and of each move.
 	Trace io.Writer
 
@@ -53,6 +56,8 @@ type Cluster struct {
 	prices map[string]float64
 	// lastChange is when a claim was last launched or ended.
 	lastChange time.Time
+	// lastEviction is when a pod was last evicted.
+	lastEviction time.Time
 }
 
 // Totals is what has been spent and disturbed.
@@ -62,6 +67,8 @@ type Totals struct {
 	Evictions, ByMoves, Repeated int
 	// Moves and Misses count the moves that started, and those that were abandoned or fell short.
 	Moves, Misses int
+	// Unsteered counts the pods that had the gate, and lost it without a nomination.
+	Unsteered int
 	// Waiting is how long pods have had no node, in all.
 	Waiting time.Duration
 }
@@ -144,6 +151,13 @@ func (c *Cluster) Settle(quiet, limit time.Duration) bool {
 		}
 	}
 	return true
+}
+
+// InterruptFirst deletes the first claim of each disruption under way, as a spot warning would.
+func (c *Cluster) InterruptFirst() {
+	for _, command := range c.controllers.queue.GetCommands() {
+		c.must(c.store.Delete(c.ctx, command.Candidates[0].NodeClaim))
+	}
 }
 
 // Elapsed is the time since the start.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -20,8 +22,10 @@ const (
 	boot, drain          = 45 * time.Second, 30 * time.Second
 )
 
-func newCluster(t *testing.T) *ff.Cluster {
-	return ff.New(t, []string{"testdata/small.yaml"}, func(*karpv1.NodePool) {})
+func newCluster(t *testing.T, budgets ...karpv1.Budget) *ff.Cluster {
+	return ff.New(t, []string{"testdata/small.yaml"}, func(pool *karpv1.NodePool) {
+		pool.Spec.Disruption.Budgets = lo.CoalesceSliceOrEmpty(budgets, pool.Spec.Disruption.Budgets)
+	})
 }
 
 func repackEvery(c *ff.Cluster, interval time.Duration) {
@@ -103,4 +107,46 @@ func TestTollsDoNotKeepAFleetWhoseLoadHasFallenFar(t *testing.T) {
 	if c.Run(10 * time.Minute); math.Abs(c.Price()-small) > 1e-6 {
 		t.Errorf("one pod's nodes cost %v: %+v", c.Price(), c.Totals)
 	}
+}
+
+// spreadOverThreeLargeNodes returns a cluster that one move improves, to a medium and a small node in each zone.
+func spreadOverThreeLargeNodes(t *testing.T) *ff.Cluster {
+	c := newCluster(t, karpv1.Budget{Nodes: "100%"})
+	web := c.Workloads[0]
+	web.Replicas, web.Template.Spec.TopologySpreadConstraints = 18, []corev1.TopologySpreadConstraint{{
+		MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: web.Template.Labels},
+	}}
+	c.Run(5 * time.Minute)
+	expect(t, c, 3*large, c.Totals, 0)
+	return c
+}
+
+// expectOneMove runs until that move is long over.
+func expectOneMove(t *testing.T, c *ff.Cluster) {
+	t.Helper()
+	c.Run(10 * time.Minute)
+	if c.Moves != 1 || c.Misses > 0 || c.Evictions != 18 || math.Abs(c.Price()-3*(medium+small)) > 1e-6 {
+		t.Errorf("the nodes cost %v: %+v", c.Price(), c.Totals)
+	}
+}
+
+// The provisioner then sees only some of the spread's pods.
+func TestAMoveKeepsItsPlacesWhileReplacementsAreLate(t *testing.T) {
+	c := spreadOverThreeLargeNodes(t)
+	c.ReplaceAfter = 15 * time.Second
+	repackEvery(c, time.Hour)
+	if expectOneMove(t, c); c.Unsteered > 0 {
+		t.Errorf("%d pods had no place", c.Unsteered)
+	}
+}
+
+func TestAMoveGoesOnWhenOneOfItsOldNodesIsInterrupted(t *testing.T) {
+	c := spreadOverThreeLargeNodes(t)
+	repackEvery(c, time.Hour)
+	for c.Moves == 0 && c.Elapsed() < time.Hour {
+		c.Run(time.Second)
+	}
+	c.InterruptFirst()
+	expectOneMove(t, c)
 }

@@ -112,7 +112,10 @@ func (c *controllers) followMoves() {
 	c.store.put(lease)
 	c.must(c.tracker.Run(c.ctx))
 	for _, command := range c.queue.GetCommands() {
-		c.must(errorOf(c.queue.Reconcile(c.ctx, command.Candidates[0].NodeClaim)))
+		// The real queue hears of a command only while this claim exists.
+		if claim := command.Candidates[0].NodeClaim; lo.HasKey(c.prices, claim.Name) {
+			c.must(errorOf(c.queue.Reconcile(c.ctx, claim)))
+		}
 	}
 }
 
@@ -125,13 +128,18 @@ func (c *controllers) placePods() {
 	}
 	c.must(errorOf(c.steerer.Reconcile(c.ctx)))
 	for gated := true; gated; gated = slices.ContainsFunc(c.pendingPods(), gate.Has) {
+		before := lo.KeyBy(c.pendingPods(), (*corev1.Pod).GetUID)
 		c.must(errorOf(c.usher.Reconcile(c.ctx)))
+		c.Unsteered += lo.CountBy(c.pendingPods(), func(pod *corev1.Pod) bool {
+			return gate.Has(before[pod.UID]) && !gate.Has(pod) && pod.Status.NominatedNodeName == ""
+		})
 		c.schedule()
 	}
 }
 
 func (c *controllers) provision() {
-	needed := slices.ContainsFunc(c.pendingPods(), steer.NeedsNode) || !c.queue.IsEmpty()
+	draining := c.now.Sub(c.lastEviction) < c.ReplaceAfter
+	needed := slices.ContainsFunc(c.pendingPods(), steer.NeedsNode) || !c.queue.IsEmpty() || draining
 	if needed && !c.now.Before(c.nextPass) {
 		c.inform()
 		c.nextPass = c.now.Add(provisionEvery)

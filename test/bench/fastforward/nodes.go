@@ -59,10 +59,10 @@ func (c *Cluster) launchClaims() {
 func (c *Cluster) advanceClaims() {
 	for _, claim := range all[*karpv1.NodeClaim](c.store) {
 		switch deleted := claim.DeletionTimestamp; {
-		case deleted != nil && c.now.Sub(deleted.Time) >= drainTime:
-			c.terminate(claim)
 		case deleted != nil:
-			c.drain(claim)
+			if c.drain(claim) && c.now.Sub(deleted.Time) >= drainTime {
+				c.terminate(claim)
+			}
 		case claim.Status.NodeName == "" && c.now.Sub(claim.CreationTimestamp.Time) >= bootTime:
 			c.join(claim.DeepCopy())
 		}
@@ -95,23 +95,29 @@ func (c *Cluster) join(claim *karpv1.NodeClaim) {
 	}
 }
 
-// drain evicts all of a node's pods at once. There are no PodDisruptionBudgets.
-func (c *Cluster) drain(claim *karpv1.NodeClaim) {
-	before := c.Evictions
+// drain evicts a node's pods, and reports whether none is left.
+func (c *Cluster) drain(claim *karpv1.NodeClaim) (empty bool) {
+	before, empty := c.Evictions, true
 	for _, w := range c.Workloads {
 		for _, r := range w.replicas {
-			if r.node == claim.Name {
+			switch {
+			case r.node != claim.Name:
+			case c.ReplaceAfter > 0 && c.lastEviction.Equal(c.now):
+				empty = false
+			default:
 				c.store.remove(r.pod)
+				c.lastEviction = c.now
 				c.Evictions++
 				c.ByMoves += lo.Ternary(move.Replaces(claim), 1, 0)
 				c.Repeated += lo.Ternary(r.evicted, 1, 0)
-				*r = replica{evicted: true}
+				*r = replica{evicted: true, due: c.now.Add(c.ReplaceAfter)}
 			}
 		}
 	}
 	if c.Evictions > before {
 		c.trace("drain %s at $%.3f, of %d pods", claim.Name, c.prices[claim.Name], c.Evictions-before)
 	}
+	return empty
 }
 
 func (c *Cluster) terminate(claim *karpv1.NodeClaim) {

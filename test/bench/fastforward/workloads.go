@@ -32,6 +32,8 @@ type replica struct {
 	node    string
 	started time.Time
 	evicted bool
+	// due is when the next pod is created.
+	due time.Time
 }
 
 // workloadsOf gathers the pods that manifests want by their owners.
@@ -58,7 +60,7 @@ func (c *Cluster) keepReplicas() {
 			w.replicas = append(w.replicas, &replica{})
 		}
 		for _, r := range w.replicas {
-			if r.pod == nil {
+			if r.pod == nil && !c.now.Before(r.due) {
 				r.pod = c.createPod(w)
 			}
 		}
