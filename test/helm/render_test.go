@@ -262,7 +262,7 @@ func TestValuesThatCannotWorkAreRefusedByName(t *testing.T) {
 		"settings.clusterName=", "settings.preferencePolicy=Sometimes",
 		"settings.batchMaxDuration=10", "settings.isolatedVPC=maybe",
 		"settings.reservedENIs=-1", "settings.featureGates.nodeRepair=on", "logLevel=trace", "replicas=two",
-		"tolerations.key=a", "controller.metrics.port=70000",
+		"tolerations.key=a", "controller.metrics.port=70000", "controller.image.repository=",
 	} {
 		path, _, _ := strings.Cut(strings.Replace(set, ".key", "", 1), "=")
 		key := path[strings.LastIndex(path, ".")+1:]

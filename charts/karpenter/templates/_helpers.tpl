@@ -44,7 +44,8 @@ annotations:
 {{/* The one image, which holds /controller, /agent and /webhook. */}}
 {{- define "karpenter.image" -}}
 {{- $image := .Values.controller.image }}
-{{- $image.repository }}:{{ include "karpenter.text" $image.tag | default .Chart.AppVersion }}{{ with $image.digest }}@{{ . }}{{ end }}
+{{- required "controller.image.repository is empty: name the repository that you pushed the image to" $image.repository -}}
+:{{ include "karpenter.text" $image.tag | default .Chart.AppVersion }}{{ with $image.digest }}@{{ . }}{{ end }}
 {{- end }}
 
 {{- define "karpenter.containerSecurityContext" -}}
