@@ -2,6 +2,9 @@ package cli_test
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,6 +21,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/karpenter-tenon/tenon/internal/history"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/aws/awstest"
 	"github.com/karpenter-tenon/tenon/internal/sandbox/controlplane"
@@ -150,6 +155,23 @@ status:
 	check(s.t, cloud.SetFreeAddresses(cloud.Subnets()[1].ID, 12))
 }
 
+// recordHistory stores what the controller would for one node that has ended, and one that is draining.
+func (s *still) recordHistory() {
+	yesterday, lately := time.Now().Add(-30*time.Hour), time.Now().Add(-time.Hour)
+	var data bytes.Buffer
+	zipped := gzip.NewWriter(&data)
+	check(s.t, json.NewEncoder(zipped).Encode([]history.Entry{
+		{Node: "gone", NodePool: "default", Reason: "SpotInterrupted", Created: yesterday,
+			Deleted: yesterday.Add(time.Minute), Ended: yesterday.Add(2 * time.Minute)},
+		{Node: "leaving", NodePool: "default", Reason: "Drifted", Created: yesterday, Deleted: lately},
+	}))
+	check(s.t, zipped.Close())
+	check(s.t, s.kube.Create(s.t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: history.ConfigMapName},
+		BinaryData: map[string][]byte{"nodes.json.gz": data.Bytes()},
+	}))
+}
+
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	// The NodePool CRD is of an older release.
@@ -194,6 +216,10 @@ func TestCluster(t *testing.T) {
 	s.patch(&v1.EC2NodeClass{}, "default", `status: {tenon: {amiRollout: {
   basis: {family: AL2023, selector: a, userData: a, kubernetesVersion: "1.34"}, images: [
   {image: {id: ami-0b, requirements: []}, phase: Halted, message: a canary did not join, since: $THEN}]}}}`, true)
+	s.patch(&corev1.Node{}, "stray", `status: {conditions: [{type: Ready, status: "True"},
+  {type: MemoryPressure, status: "False"},
+  {type: KernelReady, status: "False", reason: SoftLockup, lastTransitionTime: $THEN}]}`, true)
+	s.recordHistory()
 	t.Run("stuck", func(t *testing.T) { scripts(t, "stuck", env...) })
 	s.patch(&v1.EC2NodeClass{}, "default", `status: {tenon: null}`, true)
 	s.patch(&karpv1.NodePool{}, "default", `spec: {limits: null, disruption: {budgets: [{nodes: "2"}]}}`, false)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -19,7 +20,7 @@ import (
 type historyCommand struct {
 	kube         kube.Flags
 	output       output
-	since        time.Duration
+	since        model.Duration // which, unlike time.Duration, takes days
 	pool, reason string
 }
 
@@ -44,16 +45,14 @@ replacements. "explain node" gives the details of one.`, history.MaxEntries),
 	c.kube.Bind(cmd.Flags())
 	c.output.bind(cmd)
 	cmd.Flags().Lookup("namespace").Usage = "the controller's namespace, if you may not list ConfigMaps in all"
-	cmd.Flags().DurationVar(&c.since, "since", 0, "only nodes that were deleted within this time, such as 12h")
+	cmd.Flags().Var(&c.since, "since", "only nodes that were deleted within this time, such as 12h or 7d")
+	cmd.Flags().Lookup("since").DefValue = "" // rather than 0s
 	cmd.Flags().StringVar(&c.pool, "nodepool", "", "only the nodes of this NodePool")
 	cmd.Flags().StringVar(&c.reason, "reason", "", "only nodes that ended for this reason, such as Drifted")
 	return cmd
 }
 
 func (c *historyCommand) run(cmd *cobra.Command, _ []string) error {
-	if c.since < 0 {
-		return fmt.Errorf("--since is %s, but cannot be negative", c.since)
-	}
 	cluster, err := connect(cmd, &c.kube)
 	if err != nil {
 		return err
@@ -62,12 +61,25 @@ func (c *historyCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	warnIfAbsent(cmd, entries, "NodePool", c.pool, func(e history.Entry) string { return e.NodePool })
+	warnIfAbsent(cmd, entries, "reason", c.reason, func(e history.Entry) string { return e.Reason })
 	result := historyResult{Nodes: lo.Filter(entries, func(e history.Entry, _ int) bool {
-		return (c.since == 0 || time.Since(e.Deleted) <= c.since) && (c.pool == "" || e.NodePool == c.pool) &&
+		return (c.since == 0 || time.Since(e.Deleted) <= time.Duration(c.since)) &&
+			(c.pool == "" || strings.EqualFold(e.NodePool, c.pool)) &&
 			(c.reason == "" || strings.EqualFold(e.Reason, c.reason))
 	})}
 	result.Recorded, result.Since = len(entries), lo.FirstOrEmpty(entries).Deleted
 	return show(cmd, &c.output, result, result.draw, false)
+}
+
+// warnIfAbsent lists the values that the record has for a field, so that a typo does not read as "nothing happened".
+func warnIfAbsent(cmd *cobra.Command, entries []history.Entry, field, want string, of func(history.Entry) string) {
+	values := lo.Compact(lo.UniqMap(entries, func(e history.Entry, _ int) string { return of(e) }))
+	found := slices.ContainsFunc(values, func(value string) bool { return strings.EqualFold(value, want) })
+	if want != "" && len(values) > 0 && !found {
+		slices.Sort(values)
+		warn(cmd, fmt.Sprintf("the record has no %s %q, only %s", field, want, strings.Join(values, ", ")))
+	}
 }
 
 func (r historyResult) draw(page *term.Page) {
@@ -77,9 +89,12 @@ func (r historyResult) draw(page *term.Page) {
 		if e.HourlyCost > 0 {
 			price = money(e.HourlyCost, 4, e.Estimated)
 		}
+		lifetime := duration.HumanDuration(e.Lifetime())
+		if e.Ended.IsZero() {
+			lifetime = "terminating"
+		}
 		rows = append(rows, plain(e.Deleted.Format(time.RFC3339), e.Name(), cmp.Or(e.NodePool, "-"), e.InstanceType,
-			e.CapacityType, price, duration.HumanDuration(e.Lifetime()), e.Reason,
-			cmp.Or(strings.Join(e.ReplacedBy, ", "), "-")))
+			e.CapacityType, price, lifetime, e.Reason, cmp.Or(strings.Join(e.ReplacedBy, ", "), "-")))
 	}
 	if len(rows) > 0 {
 		page.Table([]string{

@@ -72,6 +72,7 @@ func (s Subject) Node(ctx context.Context, name string) (*Report, error) {
 	for _, record := range Notices(m) {
 		c.addf(Warn, "notice", "%s", record)
 	}
+	c.addHealth()
 	c.addRepack()
 	state, err := c.examine(ctx)
 	if err != nil {
@@ -88,6 +89,19 @@ func (s Subject) Node(ctx context.Context, name string) (*Report, error) {
 	}
 	s.events(ctx, c.Report, objects...)
 	return c.Report, nil
+}
+
+// addHealth names the conditions that call for a repair: Ready, and the monitoring agent's, such as KernelReady.
+func (c nodeCase) addHealth() {
+	if c.Machine.Node == nil || c.Claim != nil && !condition(c.Claim, karpv1.ConditionTypeInitialized).IsTrue() {
+		return
+	}
+	for _, state := range c.Machine.Node.Status.Conditions {
+		if strings.HasSuffix(string(state.Type), "Ready") && state.Status != corev1.ConditionTrue {
+			c.addf(Warn, "unhealthy", "%s=%s since %s: %s", state.Type, state.Status,
+				state.LastTransitionTime.UTC().Format(time.RFC3339), state.Reason)
+		}
+	}
 }
 
 // addRepack names the move that replaces the node, or that launched it.
@@ -248,8 +262,8 @@ func (c nodeCase) budget(ctx context.Context, reason karpv1.DisruptionReason, le
 		return err
 	}
 	if c.pool.MustGetAllowedDisruptions(clock.RealClock{}, c.World.Size(c.pool), reason) > 0 {
-		c.addf(Warn, "budget",
-			"it waits its turn: nodes that are leaving or not Ready take up the budget of NodePool %s", c.pool.Name)
+		c.addf(Warn, "budget", "it waits its turn: nodes that are leaving or not Ready take up the budget of "+
+			"NodePool %s for the reason %s", c.pool.Name, reason)
 		return err
 	}
 	rules := lo.Map(c.pool.Spec.Disruption.Budgets, func(b karpv1.Budget, _ int) string {
