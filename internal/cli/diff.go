@@ -87,6 +87,9 @@ var errNothingToCompare = errors.New("the files have no NodePool, EC2NodeClass o
 
 func (c *diffCommand) withFiles(cmd *cobra.Command, set *manifest.Set) (*change.Result, *account.Account, error) {
 	earlier := files{paths: c.from, validation: c.files.validation}
+	if earlier.strict() { // or the change that removes an unknown field could never pass
+		earlier.validation.value = "warn"
+	}
 	old, err := earlier.load(cmd, nil)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--from: %w", err)

@@ -98,9 +98,12 @@ func (v diffView) costLines() (lines []string) {
 		return []string{"The cost is not known."}
 	}
 	hourly := func(amount float64) string { return money(amount, 4, c.Estimated) }
-	if c.Change == 0 {
+	switch {
+	case c.NodesBefore+c.NodesAfter == 0:
+		lines = append(lines, "There is no cost to compare, since no node is needed before or after.")
+	case c.Change == 0:
 		lines = append(lines, fmt.Sprintf("The cost stays at %s %s an hour.", hourly(c.After), c.Currency))
-	} else {
+	default:
 		monthly := max(c.Change, -c.Change) * bill.HoursPerMonth
 		lines = append(lines, fmt.Sprintf("The cost %s from %s to %s %s an hour, by %s a month, on %s in place of %d.",
 			lo.Ternary(c.Change > 0, "rises", "falls"), hourly(c.Before), hourly(c.After), c.Currency,

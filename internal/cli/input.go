@@ -31,13 +31,16 @@ func (f *files) bind(cmd *cobra.Command) {
 		"strict", "warn", "ignore", "true", "false")
 }
 
+// strict reports whether an unknown field is an error.
+func (f *files) strict() bool { return f.validation.value == "strict" || f.validation.value == "true" }
+
 // read takes further paths as arguments, which is what a shell makes of -f *.yaml.
 func (f *files) read(cmd *cobra.Command, more []string) (*manifest.Set, error) {
 	if len(f.paths) == 0 {
 		return nil, fmt.Errorf("name the manifests with -f; see `%s --help`", cmd.CommandPath())
 	}
 	mode, read := f.validation.value, manifest.ReadLeniently
-	if mode == "strict" || mode == "true" {
+	if f.strict() {
 		read = manifest.Read
 	}
 	set, err := read(slices.Concat(f.paths, more), cmd.InOrStdin())

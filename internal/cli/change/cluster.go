@@ -15,6 +15,7 @@ import (
 
 	"github.com/karpenter-tenon/tenon/internal/cli/account"
 	"github.com/karpenter-tenon/tenon/internal/cli/preview"
+	"github.com/karpenter-tenon/tenon/internal/cli/term"
 	v1 "github.com/karpenter-tenon/tenon/pkg/apis/v1"
 )
 
@@ -125,11 +126,17 @@ func (c *comparison) noteAbsent() {
 		func(name string) bool { return strings.HasPrefix(name, poolName("")) }) {
 		return
 	}
+	var (
+		names []string
+		nodes int
+	)
 	for _, pool := range c.world.Pools {
 		if c.absent.Has(nameOf(pool)) {
-			c.Addf(Note, "",
-				"%s is not in the files, and stays. Pruning would remove it and its nodes, which number %d: "+
-					"see --prune.", nameOf(pool), c.world.Size(pool))
+			names, nodes = append(names, pool.Name), nodes+c.world.Size(pool)
 		}
+	}
+	if len(names) > 0 {
+		c.Addf(Note, "", "NodePools that are not in the files stay: %s. Pruning would remove those, with %s: "+
+			"see --prune.", strings.Join(names, ", "), term.Count(nodes, "node"))
 	}
 }
