@@ -46,7 +46,7 @@ from_conda() {
 }
 
 from_go() {
-	echo "Building $* with Go. This happens once, and takes about 7 minutes for the control plane." >&2
+	echo "Building $* with Go. This happens once, and can take some minutes." >&2
 	for name; do
 		module=$root/hack/tools
 		ldflags='-s -w'
