@@ -27,9 +27,8 @@ var (
 )
 
 // BenchmarkDay lives through the same simulated days under FirstFit, and under Cheapest with repack. Each day must
-// be cheaper with repack, and the days together must have no more evictions.
+// be cheaper with repack, and have no more evictions.
 func BenchmarkDay(b *testing.B) {
-	extraEvictions := 0
 	for seed := range *seedsFlag {
 		var sides []fastforward.Totals
 		for _, packing := range []v1.Packing{{Policy: v1.PackingFirstFit}, withRepack} {
@@ -44,12 +43,9 @@ func BenchmarkDay(b *testing.B) {
 		if len(sides) < 2 { // -bench has picked one
 			continue
 		}
-		if extraEvictions += sides[1].Evictions - sides[0].Evictions; sides[1].Dollars >= sides[0].Dollars {
-			b.Errorf("seed %d: the day is no cheaper with repack", seed)
+		if sides[1].Dollars >= sides[0].Dollars || sides[1].Evictions > sides[0].Evictions {
+			b.Errorf("seed %d: with repack, the day is no cheaper or has more evictions", seed)
 		}
-	}
-	if extraEvictions > 0 {
-		b.Errorf("the days have %d more evictions with repack", extraEvictions)
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 
 const (
 	// A pod bears the full toll for fullTollIntervals times its pool's interval, up to longestFullToll. After
-	// tollEndsAfter times that long it bears none.
-	fullTollIntervals, longestFullToll, tollEndsAfter = 120, 4 * time.Hour, 18
+	// tollEndsAfter times that long it bears none. Half a day is how long a daily load takes to turn.
+	fullTollIntervals, longestFullToll, tollEndsAfter = 360, 12 * time.Hour, 6
 	// fullToll is a share of what the pool's average pod costs. It is well below all, so that a pool whose load has
 	// fallen far is put right at once.
 	fullToll = 0.4

@@ -858,7 +858,8 @@ spec:
                           interval:
                             description: |-
                               Interval is the least time from the end of one move in a pool to the start of the
-                              next. It is a duration from 0s to 168h, and 2m if unset.
+                              next. It is a duration from 0s to 168h, and 2m if unset. Below 2m it also shortens
+                              the time for which young pods are spared from moves that save little.
                             maxLength: 32
                             type: string
                             x-kubernetes-validations:

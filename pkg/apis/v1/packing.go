@@ -30,7 +30,8 @@ type Repack struct {
 	MinSavingPercent *int32 `json:"minSavingPercent,omitempty"`
 
 	// Interval is the least time from the end of one move in a pool to the start of the
-	// next. It is a duration from 0s to 168h, and 2m if unset.
+	// next. It is a duration from 0s to 168h, and 2m if unset. Below 2m it also shortens
+	// the time for which young pods are spared from moves that save little.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$') && duration(self) <= duration('168h')",message="must be a duration from 0s to 168h, such as 10m"

@@ -81,7 +81,7 @@ func TestAnEvictedJobStartsOver(t *testing.T) {
 
 // Three pods cost a quarter less on small nodes than on the medium one, which is less than their full toll.
 func TestPodsThatHaveJustMovedWaitForTheirTollToFall(t *testing.T) {
-	for interval, soon := range map[time.Duration]float64{0: 3 * small, 10 * time.Second: medium} {
+	for interval, soon := range map[time.Duration]float64{0: 3 * small, 3 * time.Second: medium} {
 		c := newCluster(t)
 		c.Run(5 * time.Minute)
 		repackEvery(c, interval)
