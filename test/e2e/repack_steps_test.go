@@ -168,7 +168,7 @@ func controllerDiesInTheDrain(s stepping) {
 
 	// The next controller takes the move up, and steers the other pods.
 	s.Controller = s.StartController(repackingController())
-	s.waitRounds(2)
+	s.waitRounds(3) // in which the core would remove the nodes that wait empty
 	s.Delete(budget)
 	s.finishMove()
 	s.waitEvent("Repacked", "saves $0.576")

@@ -22,8 +22,8 @@ const (
 	// settleFor is how long after its old nodes have gone a move is judged. By then the provisioner has bought a node
 	// for any pod that found no room.
 	settleFor = 15 * time.Second
-	// awaitedFor is how long after an eviction a move's new nodes are kept for the pod's replacement.
-	awaitedFor = time.Minute
+	// stalledAfter is how long a drain may evict no pod before the move's empty nodes are no longer kept for it.
+	stalledAfter = 5 * time.Minute
 )
 
 // progress is a move under way.
@@ -40,9 +40,9 @@ type progress struct {
 	alive time.Time
 	// kinds has those of the pods that it moves.
 	kinds steer.Places
-	// left counts those that are still to be evicted, and evicted is when that last fell.
-	left    int
-	evicted time.Time
+	// left counts those that are still to be evicted, and advanced is when this leader last saw that change.
+	left     int
+	advanced time.Time
 }
 
 // begin has a move followed, unless it is already.
@@ -133,17 +133,16 @@ func (t *Tracker) watchPods(ctx context.Context, p *progress, going []*karpv1.No
 		maps.Copy(p.kinds, steer.Kinds{}.Places(pods))
 		left += len(pods)
 	}
-	if left < p.left {
-		p.evicted = t.Clock.Now()
+	if left != p.left {
+		p.left, p.advanced = left, t.Clock.Now()
 	}
-	p.left = left
 	return nil
 }
 
-// keepNewNodes shields a move's nodes from the core's consolidation while replacements are awaited. The provisioner
-// does that only for the pods that it sees, so the last nodes to fill would be taken for empty ones.
+// keepNewNodes shields a move's nodes from the core's consolidation while the drain advances. The provisioner does
+// that only for the pods that it sees, and it sees neither those that a budget holds nor those not yet replaced.
 func (t *Tracker) keepNewNodes(ctx context.Context, p *progress, claims []*karpv1.NodeClaim) {
-	if t.Clock.Since(p.evicted) < awaitedFor {
+	if t.Clock.Since(p.advanced) < stalledAfter {
 		for _, claim := range p.created(claims) {
 			t.Cluster.NominateNodeForPod(ctx, claim.Status.ProviderID)
 		}
