@@ -27,7 +27,7 @@ PARALLEL ?= 4
 .PHONY: chaos
 
 chaos: cluster-tools ## Run seeded faults against the controller (SEEDS=50 FIRST=1 PARALLEL=4, RACE=1 for the race detector)
-	CGO_ENABLED=$(if $(RACE),1,0) go build $(if $(RACE),$(RACE_FLAGS)) -ldflags '$(LDFLAGS)' -o bin/chaos/ ./cmd/controller
+	CGO_ENABLED=$(if $(RACE),1,0) go build $(if $(RACE),$(RACE_FLAGS)) -ldflags '$(LDFLAGS)' -o bin/chaos/ ./cmd/controller ./cmd/webhook
 	TENON_BIN=$(CURDIR)/bin/chaos go test -vet=off -v -count=1 -timeout 0 ./test/chaos -lanes $(PARALLEL) -first $(FIRST) -seeds $(SEEDS)
 
 .PHONY: test-repack
