@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -48,17 +47,11 @@ func runWorkload(h *harness.Harness, name string, n workload) (instances []aws.I
 	harness.Require(pool, corev1.LabelArchStable, "amd64")
 	harness.Require(pool, karpv1.CapacityTypeLabelKey, n.markets...)
 
-	waitFor := func(what string, count func(appsv1.DeploymentStatus) int32) {
-		h.Eventually("every pod to "+what, func() error {
-			err := h.Refresh(app)
-			return harness.Check(count(app.Status) == n.pods, "%d do, error %v", count(app.Status), err)
-		})
-	}
 	h.Create(class, app)
 	h.WaitReady(class)
-	waitFor("exist", func(s appsv1.DeploymentStatus) int32 { return s.Replicas })
+	h.WaitTried(app)
 	h.Create(pool)
-	waitFor("run", func(s appsv1.DeploymentStatus) int32 { return s.ReadyReplicas })
+	h.WaitPods(app, int(n.pods))
 	for _, i := range h.LiveInstances() {
 		if i.Tags[v1.TagNodePool] == name {
 			instances = append(instances, i)

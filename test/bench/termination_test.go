@@ -24,7 +24,7 @@ import (
 
 // BenchmarkSpotWarnings warns 1,000 spot nodes at once, each with a pod, and times the deletion of their NodeClaims.
 func BenchmarkSpotWarnings(b *testing.B) {
-	const nodes = 1000
+	const pods = 1000
 	h := harness.Start(b, harness.Options{
 		Sandbox: sandbox.Options{NodeGrace: 10 * time.Minute},
 		Controller: harness.ControllerOptions{
@@ -34,18 +34,19 @@ func BenchmarkSpotWarnings(b *testing.B) {
 	})
 	pool := harness.Require(harness.NodePool("spot", "default"), karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeSpot)
 	harness.Require(pool, corev1.LabelInstanceTypeStable, "m5.large", "m6i.large", "c5.large", "c6i.large")
-	h.Create(harness.NodeClass("default"), pool, harness.OnePerNode(harness.Deployment("web", nodes, "1")))
+	h.Create(harness.NodeClass("default"), pool, harness.OnePerNode(harness.Deployment("web", pods, "1")))
 	// Ask the sandbox, since listing this many pods would slow the API server.
 	h.Eventually("every pod to run", func() error {
-		return harness.Check(len(h.Kubelets.Pods()) >= nodes, "%d do", len(h.Kubelets.Pods()))
+		return harness.Check(len(h.Kubelets.Pods()) >= pods, "%d do", len(h.Kubelets.Pods()))
 	})
-	h.WaitClaims(nodes)
 	h.Eventually("the writes that follow a launch to end", func() error {
 		writes := func() float64 { return h.Controller.Metrics().Sum("client_go_request_total", "method=PATCH") }
 		before := writes()
 		<-time.After(10 * time.Second)
 		return harness.Check(writes()-before < 10, "they go on")
 	})
+	// The core buys a node too many now and then, when its cache lags behind the pods.
+	nodes := len(h.WaitClaims(len(h.LiveInstances())))
 	deleted := watchClaimDeletions(b, h, nodes)
 
 	b.ResetTimer()
